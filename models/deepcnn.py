@@ -1,0 +1,56 @@
+"""DeepCNN (Liu et al. 2017): three convolutions and one wide dense layer."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn.functional import leaky_relu, max_pool2d
+
+from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.layers import Dropout, conv, first_conv
+from ramankit.models.network import Cost, Network
+
+SLOPE = 0.3
+
+
+class DeepCNN(Network):
+    learning_rate = 1e-3
+    mixed_precision = True
+
+    def __init__(self, points: int, classes: int) -> None:
+        super().__init__(points, classes)
+        shapes = list(zip(pairwise((1, 16, 32, 64)), (21, 11, 5), strict=True))
+        self.convs = nn.ModuleList(conv(inputs, outputs, taps) for (inputs, outputs), taps in shapes)
+        self.norms = nn.ModuleList(nn.BatchNorm2d(outputs) for (_, outputs), _ in shapes)
+        self.lengths = []
+        for _, taps in shapes:
+            self.lengths.append(points - taps + 1)
+            points = self.lengths[-1] // 2
+        self.hidden, self.hidden_norm = nn.Linear(64 * points, 2048), nn.BatchNorm1d(2048)
+        self.dropout = Dropout(0.55)
+        self.head, self.head_norm = nn.Linear(2048, classes), nn.BatchNorm1d(classes)
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        x = spectra
+        for layer, norm in zip(self.convs, self.norms, strict=True):
+            x = first_conv(x, layer.weight, layer.bias) if x is spectra else layer(x)
+            # The activation is monotonic, so pooling first gives the same result for half the work.
+            x = leaky_relu(max_pool2d(norm(x), (1, 2)), SLOPE)
+        x = self.dropout(self.hidden_norm(self.hidden(x.flatten(1))).tanh())
+        return self.head_norm(self.head(x).float())
+
+    def folded(self) -> nn.Module:
+        layers: list[nn.Module] = [Reshape(1, 1, self.points)]
+        for layer, norm in zip(self.convs, self.norms, strict=True):
+            layers += [conv_of(*fold_norm(layer.weight, layer.bias, norm)), nn.LeakyReLU(SLOPE), nn.MaxPool2d((1, 2))]
+        hidden = linear_of(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm))
+        head = linear_of(*fold_norm(self.head.weight, self.head.bias, self.head_norm))
+        return nn.Sequential(*layers, nn.Flatten(), hidden, nn.Tanh(), head)
+
+    def cost(self) -> Cost:
+        # Beside its products, each convolution's output counts 1 for bias, 2 for norm, 1 for activation, 2 for pooling.
+        convs = sum(
+            length * (layer.weight.numel() + 6 * layer.out_channels)
+            for layer, length in zip(self.convs, self.lengths, strict=True)
+        )
+        dense = sum(layer.weight.numel() + 3 * layer.out_features for layer in (self.hidden, self.head))
+        return Cost(self.parameter_count(), convs + dense)

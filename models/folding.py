@@ -1,0 +1,50 @@
+"""Exact algebra that merges layers for inference."""
+
+import torch
+from torch import Tensor, nn
+
+from ramankit.models.layers import conv
+
+BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d
+
+
+def fold_norm(weight: Tensor, bias: Tensor | None, norm: BatchNorm) -> tuple[Tensor, Tensor]:
+    """The weight and bias of a layer followed by a batch norm."""
+    assert norm.running_mean is not None and norm.running_var is not None
+    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    centred = -norm.running_mean if bias is None else bias - norm.running_mean
+    return weight * scale.reshape(-1, *[1] * (weight.ndim - 1)), centred * scale + norm.bias
+
+
+def linear_of(weight: Tensor, bias: Tensor) -> nn.Linear:
+    with torch.device("meta"):
+        layer = nn.Linear(weight.shape[1], weight.shape[0])
+    layer.weight, layer.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
+    return layer
+
+
+def conv_of(weight: Tensor, bias: Tensor, stride: int = 1, padding: int = 0) -> nn.Conv2d:
+    with torch.device("meta"):
+        layer = conv(weight.shape[1], weight.shape[0], weight.shape[-1], stride, padding)
+    layer.weight, layer.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
+    return layer
+
+
+def dense_conv(weight: Tensor, bias: Tensor, length: int, stride: int, padding: int) -> nn.Linear:
+    """A convolution over a short input as one matrix on flattened [channels, length], which skips the padding."""
+    outputs, inputs, taps = weight.shape
+    starts = range(-padding, length + padding - taps + 1, stride)
+    padded = nn.functional.pad(weight, (length + padding, length + padding))
+    rows = [padded[..., length + padding - start :][..., :length] for start in starts]
+    return linear_of(torch.stack(rows, 1).reshape(-1, inputs * length), bias.repeat_interleave(len(starts)))
+
+
+class Reshape(nn.Module):
+    """A reshape with a free batch size, which exports as one node with no shape arithmetic."""
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.shape = shape
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.reshape(-1, *self.shape)
