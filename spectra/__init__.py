@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .collection import input_files as input_files
     from .labels import match_labels as match_labels
     from .labels import read_labelled as read_labelled
     from .options import ReadOptions as ReadOptions
-    from .reading import input_files as input_files
     from .reading import read as read
     from .reading import stored_axis as stored_axis
     from .reading import stream as stream
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     from .writing import write as write
 
 _EXPORTS = {
+    "collection": ("input_files",),
     "labels": ("match_labels", "read_labelled"),
     "options": ("ReadOptions",),
-    "reading": ("input_files", "read", "stored_axis", "stream"),
+    "reading": ("read", "stored_axis", "stream"),
     "resampling": ("MIN_COVERAGE", "common_range", "interpolation", "resample"),
     "spectrum": ("Spectra", "Unreadable"),
     "writing": ("write",),

@@ -6,16 +6,22 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ramankit.errors import RamanError
 from ramankit.text import counted
 
+from .collection import Paths, as_list, stem
 from .options import ReadOptions
-from .reading import Paths, stream
+from .reading import stream
 from .spectrum import Spectra, Unreadable
 
 log = logging.getLogger(__name__)
 
+HOW_TO_LABEL = (
+    "add a label column (or name one with --label-column), sort the files into a folder for each class, "
+    "or list them in a manifest with the columns file and label"
+)
 ELEMENTS = (
     "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "
     "Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au "
@@ -30,21 +36,51 @@ def read_labelled(
     """Every labelled spectrum under `paths`, with one spelling for each class.
 
     Files that cannot be read are logged, left out, and appended to `unreadable` if that is given.
+    Spectra with no label among labelled ones are logged and left out.
     """
-    failures = [] if unreadable is None else unreadable
-    parts = []
-    for part in stream(paths, options):
-        if isinstance(part, Unreadable):
-            log.warning("%s: left out: %s", part.source, part.reason)
-            failures.append(part)
-        else:
-            parts.append(part)
+    roots = as_list(paths)
+    several_folders = sum(Path(root).is_dir() for root in roots) > 1
+    failures: list[Unreadable] = []
+    parts, unlabelled = [], Counter[str]()
+    for root in roots:
+        found = []
+        for part in stream(root, options):
+            if isinstance(part, Unreadable):
+                log.warning("%s: left out: %s", part.source, part.reason)
+                failures.append(part)
+            else:
+                found.append(part)
+        if several_folders and Path(root).is_dir() and not any(part.labels for part in found):  # `data/*`
+            name = Path(root).resolve().name
+            found = [
+                replace(part, labels=[name] * len(part), groups=part.groups or [stem(part.source)] * len(part))
+                for part in found
+            ]
+        if found and not any(label.strip() for part in found for label in part.labels or ()):
+            raise RamanError(f"{root}: has no labels; {HOW_TO_LABEL}")
+        for part in found:
+            keep = [row for row, label in enumerate(part.labels or ()) if label.strip()]
+            if len(keep) < len(part):
+                unlabelled[part.source] += len(part) - len(keep)
+            if keep:
+                parts.append(part if len(keep) == len(part) else part.take(keep))
+    if unreadable is not None:
+        unreadable += failures
     if not parts:
-        raise RamanError(f"{counted(len(failures), 'file')} could not be read, and there are no other spectra")
-    if any(part.labels is None for part in parts):
-        raise RamanError("no labels: add a label column, sort the files into a folder per class, or use a manifest")
+        cause = f"{failures[0].source}: {failures[0].reason}" if failures else "no files were given"
+        raise RamanError(f"no spectra could be read ({cause})")
+    if unlabelled:
+        sources = ", ".join(list(unlabelled)[:5]) + ", ..." * (len(unlabelled) > 5)
+        log.warning("left out %s without a label, in %s", counted(unlabelled.total(), "spectrum", "spectra"), sources)
+
     spelling = unify(label for part in parts for label in part.labels or ())
-    return [replace(part, labels=[spelling[label] for label in part.labels or ()]) for part in parts]
+    respelled = {label for label, name in spelling.items() if label != name}
+    return [
+        part
+        if respelled.isdisjoint(part.labels or ())
+        else replace(part, labels=[spelling[label] for label in part.labels or ()])
+        for part in parts
+    ]
 
 
 def match_labels(labels: Iterable[str], classes: Sequence[str]) -> list[str]:

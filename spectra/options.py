@@ -18,6 +18,7 @@ class ReadOptions:
     axis: StrPath | None = None
     unit: Unit | None = None
     layout: Literal["rows", "columns"] | None = None
+    decimal: Literal["point", "comma"] | None = None
     shift_column: str | None = None
     intensity_column: str | None = None
     label_column: str | None = None
@@ -28,8 +29,9 @@ def add_read_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading files").add_argument
     add("--laser", type=positive_float, metavar="NM", help="laser wavelength, to convert an axis in nm")
     add("--axis", metavar="FILE", help="the Raman shift of each pixel, for files with a pixel axis or none")
-    add("--unit", choices=("cm-1", "nm", "pixel"), help="unit of an axis whose file does not state one")
+    add("--unit", choices=("cm-1", "nm", "pixel"), help="unit of the axis, where a file states none or the wrong one")
     add("--layout", choices=("rows", "columns"), help="whether a table has one spectrum a row or a column")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 could be read two ways")
     add("--shift-column", metavar="NAME", help="column (name, or number from 1) or variable that holds the axis")
     add("--intensity-column", metavar="NAME", help="column (name, or number from 1) or variable with the intensities")
     add("--label-column", metavar="NAME", help="column with the classes (default: label)")

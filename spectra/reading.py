@@ -1,44 +1,130 @@
-"""Reading files, folders and manifests."""
+"""Reading files, folders and manifests into `Spectra`."""
 
-import csv
-import gzip
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ramankit.errors import RamanError
 from ramankit.files import StrPath
+from ramankit.text import counted
 
+from .axes import Likeness, likeness, shifts
+from .collection import Entry, Paths, as_list, entries, stem
+from .formats import recordings, suffix_of
 from .options import ReadOptions
-from .spectrum import Axis, Spectra, Unreadable
+from .resampling import combine
+from .spectrum import Axis, NoSpectraError, Recording, Spectra, Unreadable
+from .tables import read_live
+from .tables.text import CHUNK, chunks
 
-Paths = StrPath | Iterable[StrPath]
+log = logging.getLogger(__name__)
 
-
-def input_files(paths: Paths) -> list[Path]:
-    return [Path(path) for path in (paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths])]
+STANDARD_INPUT = "-"
+SPECTRA_SUFFIX = re.compile(r"\.(txt|csv|tsv|dat|asc|prn|dpt|xy|j?dx|xlsx|spc|spa|wdf|mat|h5|hdf5|np[yz]|\d+)")
+NOTES_NAME = re.compile(
+    r"note|read.?me|licen[sc]e|info|\blog|log\b|protocol|method|meta|param|setting|descr|comment|todo"
+)
 
 
 def read(path: StrPath, options: ReadOptions | None = None, **fields: Any) -> Spectra:
-    try:
-        with (gzip.open if str(path).endswith(".gz") else open)(path, "rt", encoding="utf-8", newline="") as file:
-            header, *rows = csv.reader(file)
-        first = sum(name in ("label", "group") for name in header)
-        text = {f"{name}s": [row[column] for row in rows] for column, name in enumerate(header[:first])}
-        return Spectra(header[first:], np.array([row[first:] for row in rows], np.float32), source=str(path), **text)
-    except (OSError, ValueError) as error:
-        raise RamanError(f"{path}: {error}") from error
+    """Everything in a file, a folder or a manifest. Keywords are the fields of `ReadOptions`.
+
+    Spectra whose axes differ are interpolated onto one; `stream` gives each on its own.
+    """
+    parts = []
+    for part in stream(path, replace(options or ReadOptions(), **fields)):
+        if isinstance(part, Unreadable):
+            raise RamanError(f"{part.source}: {part.reason}")
+        parts.append(part)
+    return combine(parts)
 
 
 def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra | Unreadable]:
-    for path in input_files(paths):
-        try:
-            yield read(path, options)
-        except RamanError as error:
-            yield Unreadable(str(path), str(error.__cause__ or error))
+    """The spectra in files, folders and manifests, in order and in blocks. "-" is standard input."""
+    options = options or ReadOptions()
+    calibration = _calibration(options)
+    for path in as_list(paths):
+        strays: list[str] = []
+        empty = True
+        for entry in entries(path, options, strays):
+            for part in _read_entry(entry, options, calibration, strays):
+                empty = False
+                yield part
+        if strays:
+            names = ", ".join(os.path.relpath(stray, path) for stray in strays[:5]) + ", ..." * (len(strays) > 5)
+            log.info("%s: passed over %s without spectra: %s", path, counted(len(strays), "file"), names)
+        if empty:
+            yield Unreadable(path, "holds no spectra")
 
 
 def stored_axis(path: StrPath, options: ReadOptions | None = None) -> Axis:
-    return read(path, options).axis
+    """A file's axis in cm-1, in the order that the file stores it. The file may hold nothing else."""
+    options = options or ReadOptions()
+    try:
+        recording = next(recordings(os.fspath(path), options))
+        if len(recording.rows) == 1 and likeness(recording.axis) == Likeness.COUNTS and likeness(recording.rows[0]):
+            recording = replace(recording, axis=recording.rows[0].astype(np.float64), unit=None, has_axis=True)
+        return np.array(shifts(recording, options, _calibration(options)))
+    except Exception as error:
+        raise RamanError(f"{path}: {_reason(error)}") from error
+
+
+def _calibration(options: ReadOptions) -> Axis | None:
+    return None if options.axis is None else stored_axis(options.axis, ReadOptions(laser=options.laser))
+
+
+def _read_entry(
+    entry: Entry, options: ReadOptions, calibration: Axis | None, strays: list[str]
+) -> Iterator[Spectra | Unreadable]:
+    index = 0
+    try:
+        for recording in _recordings(entry.path, options):
+            if len(recording.rows):
+                axis, details = shifts(recording, options, calibration), _details(recording, entry)
+                yield Spectra(axis, recording.rows, source=entry.path, first_index=index, **details)
+                index += len(recording.rows)
+        if not index:
+            raise RamanError("has an axis but no intensities")
+    except Exception as error:  # Libraries fail on damaged files in every way, and one file must not stop the rest.
+        name = os.path.basename(entry.path).lower()  # noqa: PTH119
+        harmless = NOTES_NAME.search(name) or not SPECTRA_SUFFIX.fullmatch(suffix_of(name))
+        if harmless and not entry.listed and not index and isinstance(error, NoSpectraError):
+            strays.append(entry.path)
+        else:
+            yield Unreadable(entry.path, _reason(error), index)
+
+
+def _recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
+    if path != STANDARD_INPUT:
+        return recordings(path, options)
+    arrived = sys.stdin.buffer.read1  # type: ignore[union-attr]
+    return read_live(chunks(arrived(CHUNK), arrived), options)
+
+
+def _details(recording: Recording, entry: Entry) -> dict[str, Any]:
+    """What the file says of its spectra, with the label and the group that its folder or a manifest gives it."""
+    details, count = recording.details, len(recording.rows)
+    given = {"labels": entry.label, "groups": entry.group}
+    if entry.label is not None and entry.group is None and not details.keys() & given.keys():
+        given["groups"] = stem(entry.path)
+    given = {
+        field: text for field, text in given.items() if text is not None and (entry.listed or field not in details)
+    }
+    return details | {field: [text] * count for field, text in given.items()}
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RamanError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "too large for the memory that is free"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return error.strerror.lower()
+    log.debug("could not read a file", exc_info=error)
+    return f"damaged, cut short or of an unexpected kind ({type(error).__name__}: {str(error)[:100]})"

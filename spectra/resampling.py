@@ -1,13 +1,13 @@
 """Putting spectra on a model's axis, and saying which ones cannot honestly be put there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
 
-from .spectrum import Axis, Rows, Spectra, ascending_order
+from .spectrum import TEXT_FIELDS, Axis, Rows, Spectra, ascending_order
 
 MIN_COVERAGE = 0.9  # Share of a model's range that a spectrum must span.
 MAX_MISSING = 0.2  # Share of a spectrum's values that may be missing.
@@ -40,6 +40,7 @@ def resample(spectra: Spectra, axis: ArrayLike) -> tuple[Rows, list[str]]:
         rows = rows.copy()
     for index in suspects:
         rows[index], reasons[index] = _repair(source, spectra.intensities[index], target)
+        reasons[index] = spectra.faults.get(int(index), reasons[index])
     return rows, reasons
 
 
@@ -69,6 +70,43 @@ def common_range(parts: Iterable[Spectra]) -> tuple[float, float]:
         raise RamanError("the files have no range of Raman shifts in common; choose one with --range")
     close = np.minimum(ends, high) - np.maximum(starts, low) >= MIN_COVERAGE * (high - low)
     return float(starts[close].max(initial=low)), float(ends[close].min(initial=high))
+
+
+def combine(parts: Sequence[Spectra]) -> Spectra:
+    """Stack parts on the axis that has most points, extended to span them all. Outside its own range a row is NaN."""
+    if len(parts) == 1:
+        return parts[0]
+    axis = max((part.axis for part in parts), key=len)
+    lowest = min((part.axis for part in parts), key=lambda other: other[0])
+    highest = max((part.axis for part in parts), key=lambda other: other[-1])
+    axis = np.concatenate([lowest[lowest < axis[0]], axis, highest[highest > axis[-1]]])
+
+    blocks, faults, start = [], {}, 0
+    for part in parts:
+        rows = part.intensities
+        if not np.array_equal(part.axis, axis):
+            inside = (axis >= part.axis[0]) & (axis <= part.axis[-1])
+            rows = np.full((len(part), len(axis)), np.nan, np.float32)
+            if inside.sum() > 1:
+                rows[:, inside], reasons = resample(part, axis[inside])
+                faults |= {start + index: reason for index, reason in enumerate(reasons) if reason}
+        faults |= {start + index: reason for index, reason in part.faults.items()}
+        blocks.append(rows)
+        start += len(part)
+
+    labels, groups, names = (
+        [text for part in parts for text in getattr(part, field) or [""] * len(part)]
+        if any(getattr(part, field) for part in parts)
+        else None
+        for field in TEXT_FIELDS
+    )
+    positions = None
+    if coordinates := max(0 if part.positions is None else part.positions.shape[1] for part in parts):
+        positions = np.full((start, coordinates), np.nan)
+        for part, end in zip(parts, np.cumsum([len(part) for part in parts]), strict=True):
+            if part.positions is not None:
+                positions[end - len(part) : end, : part.positions.shape[1]] = part.positions
+    return Spectra(axis, np.concatenate(blocks), labels, groups, names, positions, parts[0].source, faults=faults)
 
 
 def _neighbours(source: Axis, target: Axis) -> tuple[NDArray[np.intp], NDArray[np.intp], Rows]:

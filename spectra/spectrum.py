@@ -1,8 +1,9 @@
 """Spectra in memory."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +29,7 @@ class Spectra:
     positions: NDArray[np.float64] | None  # [spectra, coordinates]: X and Y in a map, depth or time in a series
     source: str
     first_index: int  # Position of the first spectrum in its file
+    faults: Mapping[int, str]  # Why a row, which is then all NaN, could not be read
 
     def __init__(
         self,
@@ -39,34 +41,43 @@ class Spectra:
         positions: ArrayLike | None = None,
         source: str = "",
         first_index: int = 0,
+        faults: Mapping[int, str] | None = None,
     ) -> None:
         try:
-            shifts = np.asarray(axis, np.float64)
-            with np.errstate(over="ignore", invalid="ignore"):
-                rows = np.atleast_2d(np.asarray(intensities, np.float32))
+            shifts, rows = np.ascontiguousarray(axis, np.float64), np.ascontiguousarray(intensities, np.float32)
             places = None if positions is None else np.asarray(positions, np.float64)
         except (TypeError, ValueError) as error:
             raise RamanError(f"the axis, intensities and positions must be arrays of numbers: {error}") from error
-        if shifts.ndim != 1 or rows.ndim != 2 or rows.shape[1] != len(shifts):
+        if shifts.ndim != 1 or rows.ndim > 2 or rows.shape[-1] != len(shifts):
             raise RamanError(f"intensities of shape {rows.shape} do not fit an axis of shape {shifts.shape}")
-        if not len(shifts) or not np.isfinite(shifts).all():
+        if not len(shifts) or np.count_nonzero(np.isfinite(shifts)) < len(shifts):
             raise RamanError("the axis is empty or not finite")
-        if not (shifts[1:] > shifts[:-1]).all():
+        rows = rows.reshape(-1, len(shifts))
+        if np.count_nonzero(shifts[1:] <= shifts[:-1]):
             order = ascending_order(shifts)
             shifts, rows = shifts[order], rows.take(order, axis=1)
 
-        per_spectrum: dict[str, Sequence[str] | NDArray[np.float64] | None] = {
-            field: None if values is None else [values] if isinstance(values, str) else list(map(str, values))
-            for field, values in zip(TEXT_FIELDS, (labels, groups, names), strict=True)
-        }
-        per_spectrum["positions"] = places if places is None or places.ndim == 2 else places.reshape(-1, 1)
-        for field, values in per_spectrum.items():
-            if values is not None and len(values) != len(rows):
-                raise RamanError(f"{len(values)} {field} do not fit {len(rows)} spectra")
-        vars(self).update(per_spectrum, axis=shifts, intensities=rows, source=source, first_index=first_index)
+        fields = vars(self)  # The class is frozen.
+        fields.update(axis=shifts, intensities=rows, source=source, first_index=first_index, faults=faults or {})
+        fields.update(labels=_texts(labels), groups=_texts(groups), names=_texts(names))
+        fields["positions"] = places if places is None or places.ndim == 2 else places.reshape(-1, 1)
+        for name in (*TEXT_FIELDS, "positions"):
+            if fields[name] is not None and len(fields[name]) != len(rows):
+                raise RamanError(f"{len(fields[name])} {name} do not fit {len(rows)} spectra")
 
     def __len__(self) -> int:
         return len(self.intensities)
+
+    def take(self, rows: Sequence[int]) -> "Spectra":
+        """These rows only."""
+        labels, groups, names = (
+            texts and [texts[row] for row in rows] for texts in (self.labels, self.groups, self.names)
+        )
+        positions = None if self.positions is None else self.positions[list(rows)]
+        faults = {new: self.faults[old] for new, old in enumerate(rows) if old in self.faults}
+        return Spectra(
+            self.axis, self.intensities[list(rows)], labels, groups, names, positions, self.source, 0, faults
+        )
 
     def __repr__(self) -> str:
         return f"<Spectra: {len(self)} of {len(self.axis)} points, {self.axis[0]:g} to {self.axis[-1]:g} cm-1>"
@@ -81,13 +92,40 @@ class Unreadable:
     index: int = 0
 
 
+class NoSpectraError(RamanError):
+    """A file holds nothing like a spectrum. In a folder, it may be a stray."""
+
+
+@dataclass
+class Recording:
+    """Spectra as their file stores them: what every reader yields."""
+
+    axis: Axis
+    rows: NDArray[Any]  # [spectra, points]
+    unit: str | None = None  # Of the axis, if the file states it
+    laser: float | None = None  # nm
+    notes: str = ""  # Header and footer text, which may state the unit and the laser
+    has_axis: bool = True
+    details: dict[str, Any] = field(default_factory=dict)  # For `Spectra`: labels, groups, names, positions, faults
+
+    @classmethod
+    def without_axis(cls, rows: NDArray[Any], details: dict[str, Any] | None = None) -> "Recording":
+        return cls(np.arange(rows.shape[1], dtype=np.float64), rows, "pixel", has_axis=False, details=details or {})
+
+
+def _texts(values: Sequence[object] | None) -> list[str] | None:
+    return None if values is None else [values] if isinstance(values, str) else list(map(str, values))
+
+
 def ascending_order(axis: Axis) -> NDArray[np.intp]:
     """The points to keep so that the axis rises strictly.
 
     Stitched segments meet in the middle of their overlap: interleaving two exposures would draw a saw-tooth.
     """
     order = np.arange(len(axis))
-    steps = np.diff(axis)
+    steps = axis[1:] - axis[:-1]
+    if np.count_nonzero(steps < 0) == len(steps):
+        return order[::-1]
     if np.sign(steps).sum() < 0:
         order, steps = order[::-1], -steps[::-1]
     turns = np.flatnonzero(steps < 0) + 1

@@ -1,0 +1,114 @@
+"""Recognising a spectral axis, and turning it into Raman shifts."""
+
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+from ramankit.errors import RamanError
+
+from .limits import check_points
+from .options import ReadOptions
+from .spectrum import Axis, Recording
+from .vocabulary import laser_in_header, unit_in_header
+
+MIN_POINTS = 32  # Fewer numbers in a line say little about what they are.
+MAX_SHIFT = 5000.0  # cm-1. An axis that lies wholly above this is in absolute wavenumbers.
+NM_PER_CM = 1e7
+
+
+class Likeness(IntEnum):
+    """How much a line of numbers looks like a spectral axis."""
+
+    NONE = 0
+    COUNTS = 1  # 0, 1, 2...: pixels, or an index
+    ORDERED = 2  # Runs one way, as times and positions also do
+    SPECTRAL = 3  # Also has the length, span and spacing of a spectrometer's axis
+
+
+def likeness(values: Axis) -> Likeness:
+    """Missing values, repeats, and single steps back to the start of another segment or spectrum are allowed."""
+    return _likeness(np.asarray(values[:20_000], np.float64).tobytes())
+
+
+@lru_cache(32)  # The files in a folder mostly share their axis.
+def _likeness(data: bytes) -> Likeness:
+    values = np.frombuffer(data)
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return Likeness.NONE
+    steps = np.diff(values)
+    if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
+        steps = -steps
+    forward, back = np.count_nonzero(steps > 0), steps < 0
+    if forward < 0.4 * len(steps) or np.count_nonzero(back) > 0.1 * forward or (back[1:] & back[:-1]).any():
+        return Likeness.NONE
+    low, high = values.min(), values.max()
+    if low in (0, 1) and np.count_nonzero(steps == 1) >= 0.95 * forward:
+        return Likeness.COUNTS
+    spectral = len(values) >= MIN_POINTS and values[0] != 0 and high > 100 and 20 <= high - low <= 30 * len(values)
+    return Likeness.SPECTRAL if spectral else Likeness.ORDERED
+
+
+def placeholders(values: Axis) -> int:
+    """How many zeros stand in a table's corner, before the axis starts far from them."""
+    if len(values) < MIN_POINTS or values[0] != 0:
+        return 0
+    count = int((values[:4] != 0).argmax())
+    return count if abs(values[count]) > 10 * abs(values[count + 2] - values[count + 1]) else 0
+
+
+def shifts(recording: Recording, options: ReadOptions, calibration: Axis | None) -> Axis:
+    """A recording's axis in cm-1, in its stored order. Nothing but a Raman shift is ever passed off as one."""
+    axis = recording.axis
+    check_points(len(axis))
+    if not len(axis):
+        raise RamanError("the spectrum has no points")
+    low, high = axis.min(), axis.max()
+    if not -np.inf < low <= high < np.inf:
+        raise RamanError("the axis is not finite")
+    unit = _unit(recording, options, low, high)
+    if unit == "pixel":
+        return _calibrated(axis, calibration)
+    if unit == "cm-1" and low < MAX_SHIFT:
+        return axis
+    if unit not in ("cm-1", "nm"):
+        raise RamanError(f"the axis is in {unit}; export it as Raman shift in cm-1")
+
+    found = f"the axis ({low:g} to {high:g}) is " + ("a wavelength in nm" if unit == "nm" else "an absolute wavenumber")
+    if low < 150:
+        raise RamanError(f"{found} by its heading but not by its values; if they are Raman shifts, give --unit cm-1")
+    laser = options.laser or recording.laser or laser_in_header(recording.notes)
+    if not laser:
+        raise RamanError(f"{found}, and the file does not name one laser; give --laser NM")
+    converted = NM_PER_CM / laser - (NM_PER_CM / axis if unit == "nm" else axis)
+    if not (converted.min() < MAX_SHIFT and 0 < converted.max() < 2 * MAX_SHIFT):
+        raise RamanError(f"{found}, which is no Raman spectrum with a {laser:g} nm laser; check --laser and --unit")
+    return converted
+
+
+def _unit(recording: Recording, options: ReadOptions, low: float, high: float) -> str:
+    stated = recording.unit or (unit_in_header(recording.notes) if recording.notes else None)
+    if options.unit and recording.has_axis:
+        return options.unit
+    # Software that has lost its calibration still writes "cm-1" over a detector's 1,024 or 2,048 pixel numbers.
+    if low in (0, 1) and likeness(recording.axis) == Likeness.COUNTS and (not stated or len(recording.axis) % 256 == 0):
+        return "pixel"
+    if not stated and options.laser and options.laser - 50 < low and NM_PER_CM * (1 / options.laser - 1 / high) < 4500:
+        if high - low > 400:
+            raise RamanError(f"the axis ({low:g} to {high:g}) could be in nm or in cm-1; say which with --unit")
+        return "nm"
+    return stated or "cm-1"
+
+
+def _calibrated(pixels: Axis, calibration: Axis | None) -> Axis:
+    if calibration is None:
+        raise RamanError(
+            "the axis counts pixels, or there is none; give each pixel's Raman shift with --axis FILE "
+            "(or --unit cm-1, if the numbers are shifts already)"
+        )
+    if len(pixels) == len(calibration):
+        return calibration[pixels.argsort().argsort()]
+    if pixels.min() > 1 and pixels.max() < len(calibration) and not (pixels % 1).any():  # Part of the detector
+        return calibration[pixels.astype(np.intp)]
+    raise RamanError(f"has {len(pixels):,} points a spectrum, but the --axis file has {len(calibration):,}")

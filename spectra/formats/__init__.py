@@ -1,0 +1,95 @@
+"""Telling a file's format from its first bytes. A format's module is imported only when a file needs it."""
+
+import gzip
+import io
+import os
+import re
+from collections.abc import Callable, Iterator
+from importlib import import_module
+
+from ramankit.errors import RamanError
+
+from ..limits import check_expansion
+from ..options import ReadOptions
+from ..spectrum import NoSpectraError, Recording
+from ..tables import read_table
+from ..tables.text import HEAD, UTF16_MARKS, chunks
+
+# Each module has `read(path, options) -> Iterator[Recording]`.
+BINARY = {
+    b"WDF1": "renishaw",
+    b"\n\n\xfe\xfe": "opus",
+    b"Spectral Data File": "omnic",
+    b"MATLAB 5": "matlab",
+    b"MATLAB 7.3": "hdf5",
+    b"\x89HDF": "hdf5",
+    b"\x93NUMPY": "npy",
+}
+BINARY_BY_SUFFIX = {".spc": "galactic", ".npz": "npy", ".xlsx": "excel", ".xlsm": "excel", ".mat": "matlab"}
+# Each module has `read(text) -> Iterator[Recording]`.
+TEXT = {
+    "jcamp": re.compile(rb"^##(JCAMP|XYDATA|XYPOINTS|PEAK ?TABLE)", re.IGNORECASE | re.MULTILINE),
+    "metrohm": re.compile(rb'^"?Intensities"?[,;\t]"', re.MULTILINE),
+}
+NOT_READ = {
+    (".l6s", ".l6m", ".l6v", ".ngs", ".ngc"): ("Horiba LabSpec", "text or SPC"),
+    (".spe",): ("Princeton SPE", "CSV or SPC"),
+    (".wip", ".wid"): ("WITec Project", "a text table, SPC or MATLAB"),
+    (".wxd",): ("Renishaw WiRE 2 and 3", "text, SPC or WDF"),
+    (".sif",): ("Andor SIF", "ASCII or SPC"),
+    (".spg", ".srs", ".map", ".mapx"): ("Thermo OMNIC group, series or map", "SPA, SPC or CSV"),
+    (".jws",): ("JASCO JWS", "text or JCAMP-DX"),
+    (".sp", ".fsm"): ("PerkinElmer", "ASCII, SPC or JCAMP-DX"),
+    (".xls", ".ods"): ("older Excel or OpenDocument", "xlsx or CSV"),
+    (".pkl", ".pickle"): ("Python pickle", "npz, HDF5 or CSV"),
+    (".parquet", ".feather"): ("Arrow", "CSV or HDF5"),
+    (".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"): ("archive", "the files in it"),
+}
+REFUSALS = {suffix: refusal for suffixes, refusal in NOT_READ.items() for suffix in suffixes}
+MAGIC = tuple(BINARY)
+
+
+def suffix_of(path: str) -> str:
+    """A file's extension in lower case, without any .gz."""
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]  # noqa: PTH122 (a Path costs more than a small file)
+
+
+def recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
+    """Everything in one file, as stored."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        start, read, packed = opened(file)
+        if start.startswith(MAGIC) or (b"\0" in start[:4096] and not start.startswith(UTF16_MARKS)):
+            yield from _binary(path, start, packed, options)
+            return
+        text = chunks(start, read)
+        for name, pattern in TEXT.items():
+            if start[:64].lstrip(b'\xef\xbb\xbf \r\n"').startswith((b"##", b"$$", b"Name")) and pattern.search(start):
+                yield from import_module(f"{__name__}.{name}").read(b"".join(text).decode())
+                return
+        yield from read_table(text, options)
+
+
+def opened(file: io.BufferedReader) -> tuple[bytes, Callable[[int], bytes], bool]:
+    """A file's first bytes, a function that reads on, and whether both come out of gzip."""
+    if not file.peek(2).startswith(b"\x1f\x8b"):
+        return file.read(HEAD // 16), file.read, False
+    unpacked = gzip.GzipFile(fileobj=file)
+
+    def read(size: int) -> bytes:
+        if file.seekable():
+            check_expansion(unpacked.tell(), file.tell())
+        return unpacked.read(size)
+
+    return read(HEAD // 16), read, True
+
+
+def _binary(path: str, start: bytes, packed: bool, options: ReadOptions) -> Iterator[Recording]:
+    suffix = suffix_of(path)
+    module = next((name for magic, name in BINARY.items() if start.startswith(magic)), BINARY_BY_SUFFIX.get(suffix))
+    if module and packed:
+        raise RamanError("only text is read from gzip; unpack this file first")
+    if module:
+        return import_module(f"{__name__}.{module}").read(path, options)  # type: ignore[no-any-return]
+    if suffix in REFUSALS:
+        raise RamanError("the {} format is not read; export or use {} instead".format(*REFUSALS[suffix]))
+    raise NoSpectraError("is neither text nor a known format; export it as text, SPC or JCAMP-DX")

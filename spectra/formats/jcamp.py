@@ -1,0 +1,82 @@
+"""JCAMP-DX: pairs of numbers, or lines of evenly spaced intensities in any of the standard's compressed forms."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ramankit.errors import RamanError
+
+from ..limits import check_points
+from ..spectrum import Recording
+from ..vocabulary import unit_of
+
+RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
+# An exponent has a sign, which tells its E from the compressed digit 5.
+PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]\d+)?|\?"
+TOKEN = re.compile(rf"{PLAIN}|[@%A-Za-s]\d*\.?\d*")
+# In the compressed forms a letter stands for a sign and a first digit.
+VALUE = dict(zip("ihgfedcba@ABCDEFGHI", map(str, range(-9, 10)), strict=True))
+DIFFERENCE = dict(zip("rqponmlkj%JKLMNOPQR", map(str, range(-9, 10)), strict=True))
+REPEAT = dict(zip("STUVWXYZs", "123456789", strict=True))
+
+
+def read(text: str) -> Iterator[Recording]:
+    _, *records = RECORD.split(re.sub(r"\$\$.*", "", text.replace("\r", "\n")))
+    fields: dict[str, str] = {}
+    found = False
+    for name, value in zip(records[::2], records[1::2], strict=True):
+        name = re.sub(r"[ _/-]", "", name).upper()
+        if name == "TITLE":
+            fields = {}
+        fields[name] = value.strip()
+        if name in ("XYDATA", "XYPOINTS"):
+            found = True
+            yield _recording(fields, *fields[name].split("\n", 1))
+    if not found:
+        raise RamanError("the JCAMP-DX file has no XYDATA: a peak table or NTUPLES is not read; export the spectrum")
+
+
+def _recording(fields: dict[str, str], form: str, table: str) -> Recording:
+    def number(name: str, default: str = "") -> float:
+        return float(fields.get(name, default).replace(",", "."))
+
+    if "raman" not in fields.get("DATATYPE", "").lower() and re.match("(?i)absorb|transm", fields.get("YUNITS", "")):
+        raise RamanError("holds an absorption spectrum, not a Raman spectrum")
+    if "++" in form:
+        values = np.array(_intensities(table))
+        axis = np.linspace(number("FIRSTX"), number("LASTX"), len(values))
+    else:
+        cells = table.replace("?", "nan").replace(",", " ").replace(";", " ").split()
+        axis, values = np.array(cells, np.float64).reshape(-1, 2).T * [[number("XFACTOR", "1")], [1]]
+    if len(values) != (points := number("NPOINTS", "" if "++" in form else str(len(values)))):
+        raise RamanError(f"the JCAMP-DX file is damaged: it promises {points:g} points and holds {len(values)}")
+    stated = fields.get("XUNITS", "")
+    unit = unit_of(stated) or (None if re.match("(?i)arb|$", stated) else stated.lower())
+    notes = "\n".join(f"{name}={value[:40]}" for name, value in fields.items())
+    return Recording(axis, values[None] * number("YFACTOR", "1"), unit, notes=notes)
+
+
+def _intensities(table: str) -> list[float]:
+    values: list[float] = []
+    compressed = re.search(r"[@%A-DF-Za-df-s]|[Ee](?![-+])", table)
+    difference = None
+    for line in table.splitlines():
+        tokens = (TOKEN.findall(line) if compressed else re.findall(PLAIN, line))[1:]  # The first is a shift.
+        # After a line that ends in a difference, the next starts with the same value again, as a check.
+        check = values.pop() if tokens and difference is not None else None
+        start = len(values)
+        for token in tokens:
+            letter, digits = token[0], token[1:]
+            if letter in REPEAT:
+                check_points(len(values) + (count := int(REPEAT[letter] + digits)))
+                values += [values[-1] + (difference or 0) * step for step in range(1, count)]
+            elif letter in DIFFERENCE:
+                difference = float(DIFFERENCE[letter] + digits)
+                values.append(values[-1] + difference)
+            else:
+                difference = None
+                values.append(np.nan if letter == "?" else float(VALUE.get(letter, letter) + digits))
+        if check is not None and not np.isclose(check, values[start]):
+            raise RamanError("the JCAMP-DX file is damaged: a line fails its check value")
+    return values

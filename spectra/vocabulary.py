@@ -1,0 +1,133 @@
+"""What the words in column headings, variable names and vendors' headers mean."""
+
+import re
+import unicodedata
+from enum import IntEnum
+from functools import lru_cache
+
+from .options import ReadOptions
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.MULTILINE)
+
+
+# In order: a stated unit overrules a loosely used name, as in "Wavelength (cm-1)" and "Wave [nm]".
+UNITS = (
+    ("cm-1", _pattern(r"cm ?\W{0,3}- ?1|\b1 ?/ ?cm|\bcm\W?1\b|^\W*cm\W*$")),
+    ("nm", _pattern(r"(?<![\d/])(?<!\d )\bnm\b|nanomet")),
+    ("eV", _pattern(r"\bm?ev\b")),
+    ("pixel", _pattern(r"\b(pixels?|px|pix|channels?|diodes?)\b")),
+    ("cm-1", _pattern(r"shift|verschiebung|d[eé]placement|位移|波数|wave ?n(um|o\b)|wellenzahl|\bwn\b|\bwave\b|freq")),
+    ("nm", _pattern(r"wave ?length|wellenl|longueur|波长|lambda|\bwl\b")),
+)
+RELATIVE = _pattern(r"shift|raman|\brel\b|verschiebung|位移")
+SETTING = _pattern(r"laser|excitation|cent(er|re)|range|correction|count\b|start|\bend\b|\bsize|\bnum\b|=")
+BARE_AXIS = _pattern(r"\W*(x|x ?(axis|data|values?)|(spectral )?axis|raman)\W*$")
+UNIT_ONLY = _pattern(r"\s*([\[(].*[\])]|nm|(rel\. ?)?(1/cm|cm\W{0,2}1)|a\.? ?u\.?|(ccd )?(cts|counts))\s*$")
+NAME = _pattern(r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$")
+POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)(?: ?(?:pos|position|coord\w*))?$")
+
+# Words that describe a column of intensities without naming a sample.
+PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net"}
+INTENSITY = {"intensity", "intensities", "intensität", "intensité", "intens", "int", "counts", "cts", "signal"}
+AUXILIARY = {"dark", "background", "bkg", "baseline", "std", "stdev", "sd", "error", "err", "sigma", "fit", "residual"}
+INSTRUMENT = {"reference", "tr", "absorbance", "transmittance", "reflectance", "irradiance", "temperature", "time"}
+FILLER = {"data", "spectrum", "spectra", "raman", "ccd", "scope", "for", "a", "u", "au", "arb", "units", "relative"}
+GENERIC = PROCESSED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | {"raw"}
+
+# In order: what a header says of its axis, then what the vendor's software implies.
+HEADER_UNITS = (
+    _pattern(r"^\W*(?:x[ _-]?(?:axis ?)?(?:units?|mode|datakind|label)|axisunit\[\d\])[ \t\"]*[=:;,\t](.{1,60})"),
+    _pattern(r"^#(?:spectro|range) ?(\(.{2,5}\))"),
+)
+OCEAN = _pattern(r"^\W*begin (processed )?spectral data")
+LASER = _pattern(
+    r"^[^\w\n]*(?:laser|excitation|raman(?=[ _]?wave)|wl)(?:[ _]?(?:wave ?length|line))?[ _]?(?:[(\[]?nm[)\]]?)?"
+    r"[\"=:;, \t]+((\d{3,4})(?:\.\d+|,(?!\2\b)\d+)?)(?!\d| ?mw)"
+)
+INFRARED = _pattern(r"^##filetype=infrared")
+
+
+class Signal(IntEnum):
+    """How good a column is as the intensity, going by its heading."""
+
+    AUXILIARY = 0  # Dark counts, a baseline, an error bar
+    INSTRUMENT = 1  # "Reference": the instrument's beside a dark column, and otherwise perhaps a sample
+    SAMPLE = 2  # Any other name, or none
+    RAW = 3
+    INTENSITY = 4
+    PROCESSED = 5
+
+
+def plain(heading: str) -> str:
+    """A heading without differences of case, width or punctuation between words."""
+    heading = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", heading))
+    return " ".join(heading.replace("\N{MINUS SIGN}", "-").casefold().strip("#\"' \t\ufeff").split())
+
+
+def words(heading: str) -> tuple[str, ...]:
+    """The words of a heading, without its numbers and its bracketed unit."""
+    return tuple(re.findall(r"[^\W\d]+", re.sub(r"[(\[].*", "", plain(heading))))
+
+
+@lru_cache(4096)
+def unit_of(heading: str) -> str | None:
+    """The unit of the spectral axis that a heading names, if it names one."""
+    heading = plain(heading[:200])
+    return next((unit for unit, pattern in UNITS if pattern.search(heading)), None)
+
+
+def names_axis(heading: str) -> bool:
+    """Whether a cell heads a spectral axis, and is not a setting such as "Laser wavelength"."""
+    return unit_of(heading) is not None and not SETTING.search(plain(heading))
+
+
+@lru_cache(4096)
+def signal_of(heading: str) -> Signal:
+    found = set(words(heading))
+    if not found or not found <= GENERIC:
+        return Signal.SAMPLE
+    if found & PROCESSED:
+        return Signal.PROCESSED
+    if found & AUXILIARY:
+        return Signal.AUXILIARY
+    if found & INSTRUMENT:
+        return Signal.INSTRUMENT
+    return Signal.RAW if "raw" in found else Signal.INTENSITY if found & INTENSITY else Signal.SAMPLE
+
+
+@lru_cache(4096)
+def field_of(heading: str, options: ReadOptions) -> str | None:
+    """Which of labels, groups, names and positions a heading introduces, if any."""
+    name = plain(heading)
+    for field, chosen in (("labels", options.label_column), ("groups", options.group_column)):
+        if chosen and name == plain(chosen):
+            return field
+    if name in ("label", "labels") and not options.label_column:
+        return "labels"
+    if name in ("group", "groups") and not options.group_column:
+        return "groups"
+    if coordinate_of(heading):
+        return "positions"
+    return "names" if name and NAME.match(name) else None
+
+
+def coordinate_of(heading: str) -> str | None:
+    found = POSITION.match(" ".join(word for word in words(heading) if word not in ("um", "μm", "mm", "s")))
+    return found[1] if found else None
+
+
+def unit_in_header(notes: str) -> str | None:
+    for pattern in HEADER_UNITS:
+        for statement in pattern.findall(notes):
+            if unit := unit_of(statement) or ("cm-1" if "cm" in statement else None):
+                return unit
+    return "nm" if OCEAN.search(notes) else None
+
+
+def laser_in_header(notes: str) -> float | None:
+    """The laser's wavelength in nm, if the header gives exactly one."""
+    stated = (float(number.replace(",", ".")) for number, _ in LASER.findall(notes))
+    lasers = [laser for laser in stated if 200 <= laser <= 1600]
+    return max(lasers, key=lambda laser: laser % 1) if lasers and max(lasers) - min(lasers) < 1 else None
