@@ -30,13 +30,10 @@ def conv_of(weight: Tensor, bias: Tensor, stride: int = 1, padding: int = 0) -> 
     return layer
 
 
-def dense_conv(weight: Tensor, bias: Tensor, length: int, stride: int, padding: int) -> nn.Linear:
-    """A convolution over a short input as one matrix on flattened [channels, length], which skips the padding."""
-    outputs, inputs, taps = weight.shape
-    starts = range(-padding, length + padding - taps + 1, stride)
-    padded = nn.functional.pad(weight, (length + padding, length + padding))
-    rows = [padded[..., length + padding - start :][..., :length] for start in starts]
-    return linear_of(torch.stack(rows, 1).reshape(-1, inputs * length), bias.repeat_interleave(len(starts)))
+def tap_map(length: int, taps: int, stride: int, padding: int) -> Tensor:
+    """[taps, outputs, length]: 1 where a convolution's tap, at that output, meets that input position."""
+    met = torch.arange(taps)[:, None] + torch.arange(-padding, length + padding - taps + 1, stride)
+    return (met[..., None] == torch.arange(length)).float()
 
 
 class Reshape(nn.Module):

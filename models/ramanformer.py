@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
 from ramankit.models.encoder import PATCHES, Encoder, Patches
-from ramankit.models.folding import Reshape, dense_conv, fold_norm, linear_of
+from ramankit.models.folding import Reshape, fold_norm, linear_of, tap_map
 from ramankit.models.network import Cost, Network
 
 WIDTH = 256
@@ -23,6 +23,30 @@ class Tokens(nn.Module):
         return self.blocks((self.patches(spectra).relu() + self.position).reshape(-1, WIDTH))
 
 
+class ShortConv(nn.Module):
+    """A normalised convolution whose taps mostly meet padding, run as one matrix on flat [channels x length]."""
+
+    def __init__(self, outputs: int, length: int) -> None:
+        super().__init__()
+        self.conv, self.norm = nn.Conv1d(WIDTH, outputs, TAPS), nn.BatchNorm1d(outputs)
+        self.taps = nn.Buffer(tap_map(length, TAPS, STRIDE, PADDING), persistent=False)
+        self.shape = outputs, length // STRIDE
+
+    def dense(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        matrix = torch.einsum("oit,tpl->opil", weight, self.taps).flatten(2).flatten(0, 1)
+        return matrix, bias[:, None].expand(self.shape).flatten()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return gelu(self.norm(linear(x.flatten(1), *self.dense(self.conv.weight, self.conv.bias)).view(-1, *self.shape)))
+
+    def folded(self) -> nn.Module:
+        return nn.Sequential(linear_of(*self.dense(*fold_norm(self.conv.weight, self.conv.bias, self.norm))), nn.GELU())
+
+    def macs(self) -> int:
+        # Each output counts 1 for bias, 2 for norm and 2 for activation.
+        return self.shape[1] * (self.conv.weight.numel() + 5 * self.shape[0])
+
+
 class RamanFormer(Network):
     learning_rate = 5e-4
     mixed_precision = True
@@ -30,27 +54,21 @@ class RamanFormer(Network):
     def __init__(self, points: int, classes: int) -> None:
         super().__init__(points, classes)
         self.tokens = Tokens(points)
-        self.convs = nn.ModuleList(nn.Conv1d(WIDTH, outputs, TAPS, STRIDE, PADDING) for outputs in (256, 512))
-        self.norms = nn.ModuleList(nn.BatchNorm1d(outputs) for outputs in (256, 512))
+        self.convs = nn.Sequential(ShortConv(256, PATCHES), ShortConv(512, PATCHES // STRIDE))
         self.hidden, self.head = nn.Linear(512, 256), nn.Linear(256, classes)
 
     def forward(self, spectra: Tensor) -> Tensor:
         # A reshape, not a transpose: the published figures were trained this way.
-        x = self.tokens(spectra).reshape(-1, WIDTH, PATCHES)
-        for layer, norm in zip(self.convs, self.norms, strict=True):
-            x = gelu(norm(layer(x)))
+        x = self.convs(self.tokens(spectra).reshape(-1, WIDTH, PATCHES))
         return self.head(gelu(self.hidden(x.mean(2))))
 
     def folded(self) -> nn.Module:
-        layers: list[nn.Module] = [self.tokens, Reshape(WIDTH * PATCHES)]
-        for layer, norm, length in zip(self.convs, self.norms, (PATCHES, PATCHES // 2), strict=True):
-            layers += [dense_conv(*fold_norm(layer.weight, layer.bias, norm), length, STRIDE, PADDING), nn.GELU()]
+        convs = (layer.folded() for layer in self.convs)
         mean_then_hidden = linear_of(self.hidden.weight.repeat_interleave(2, 1) / 2, self.hidden.bias)
-        return nn.Sequential(*layers, mean_then_hidden, nn.GELU(), self.head)
+        return nn.Sequential(self.tokens, Reshape(WIDTH * PATCHES), *convs, mean_then_hidden, nn.GELU(), self.head)
 
     def cost(self) -> Cost:
         tokens = self.tokens.patches.macs() + 2 * PATCHES * WIDTH + sum(block.macs() for block in self.tokens.blocks)
-        # Each convolution's output counts 1 for bias, 2 for norm and 2 for activation; pooling counts 2 a value.
-        convs = sum(n * (c.weight.numel() + 5 * c.out_channels) for c, n in zip(self.convs, (4, 2), strict=True))
+        pooling = 2 * 2 * 512
         dense = self.hidden.weight.numel() + 3 * 256 + self.head.weight.numel() + self.classes
-        return Cost(self.parameter_count(), tokens + convs + 2 * 2 * 512 + dense)
+        return Cost(self.parameter_count(), tokens + sum(layer.macs() for layer in self.convs) + pooling + dense)

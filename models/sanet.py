@@ -5,9 +5,9 @@ from math import ceil
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, pad
+from torch.nn.functional import conv2d, linear, pad
 
-from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of, tap_map
 from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
 
@@ -37,8 +37,11 @@ class Scales(nn.Module):
             stacked = self.norm(first_conv(x, self.branches(), None, STRIDE, TAPS // 2))
         else:
             stacked = self.norm(conv2d(x, self.branches(), None, (1, STRIDE), (0, TAPS // 2)))
-        gate = self.excite(self.squeeze(stacked.mean((2, 3))).relu()).sigmoid()
-        return (gate[..., None, None] * self.mix_norm(self.mix(stacked))).relu()
+        # The gate's first layer commutes with its mean, so one pass over the wide stack serves it and the mix.
+        weight = torch.cat([self.mix.weight.flatten(1), self.squeeze.weight])
+        mixed, squeezed = linear(stacked.permute(0, 2, 3, 1), weight).tensor_split([self.width], 3)
+        gate = self.excite((squeezed.mean((1, 2)) + self.squeeze.bias).relu()).sigmoid()
+        return gate[..., None, None] * self.mix_norm(mixed.contiguous().permute(0, 3, 1, 2)).relu()
 
     def macs(self) -> int:
         products = sum(kernel.numel() for kernel in self.kernels) + self.mix.weight.numel()
@@ -49,24 +52,24 @@ class Scales(nn.Module):
 
 
 class FoldedScales(nn.Module):
-    """Nothing non-linear lies between the branches and either the mix or the gate's first layer.
+    """Nothing non-linear lies between the branches and the mix, so with both norms they are one convolution.
 
-    So one convolution gives both: the mix, and a few more channels whose means over position feed the gate.
+    The gate needs only the branches' means, which are linear in the mean of what each tap meets.
     """
 
     def __init__(self, block: Scales) -> None:
         super().__init__()
         weight, bias = fold_norm(block.branches(), None, block.norm)
         mix, mix_bias = fold_norm(block.mix.weight.flatten(1), None, block.mix_norm)
-        self.mix, self.squeeze = (
-            conv_of(torch.tensordot(matrix, weight, 1), matrix @ bias + offset, STRIDE, TAPS // 2)
-            for matrix, offset in ((mix, mix_bias), (block.squeeze.weight, block.squeeze.bias))
-        )
-        self.excite = conv_of(block.excite.weight[..., None, None], block.excite.bias)
+        self.mix = conv_of(torch.tensordot(mix, weight, 1), mix @ bias + mix_bias, STRIDE, TAPS // 2)
+        self.tap_means = nn.Buffer(tap_map(block.length, TAPS, STRIDE, TAPS // 2).mean(1).T.contiguous())
+        self.squeeze = linear_of(block.squeeze.weight @ weight.flatten(1), block.squeeze(bias))
+        self.excite, self.width = block.excite, block.width
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = self.excite(nn.functional.adaptive_avg_pool2d(self.squeeze(x), 1).relu()).sigmoid()
-        return gate * self.mix(x).relu()
+        means = (x @ self.tap_means).reshape(-1, self.squeeze.in_features)
+        gate = self.excite(self.squeeze(means).relu()).sigmoid()
+        return gate.reshape(-1, self.width, 1, 1) * self.mix(x).relu()
 
 
 class SANet(Network):

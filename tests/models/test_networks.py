@@ -67,8 +67,8 @@ def copy_ramanformer(ours, plain):
     ours.tokens.position.copy_(plain.position)
     copy_encoders(ours.tokens.blocks, plain.blocks)
     copy_each(
-        [ours.tokens.patches, *ours.convs, *ours.norms, ours.hidden, ours.head],
-        [plain.patches[0], *(plain.head[i] for i in (0, 3, 1, 4, 8, 10))],
+        [ours.tokens.patches, *ours.convs[0].children(), *ours.convs[1].children(), ours.hidden, ours.head],
+        [plain.patches[0], *(plain.head[i] for i in (0, 1, 3, 4, 8, 10))],
     )
 
 
