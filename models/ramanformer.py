@@ -37,7 +37,9 @@ class ShortConv(nn.Module):
         return matrix, bias[:, None].expand(self.shape).flatten()
 
     def forward(self, x: Tensor) -> Tensor:
-        return gelu(self.norm(linear(x.flatten(1), *self.dense(self.conv.weight, self.conv.bias)).view(-1, *self.shape)))
+        return gelu(
+            self.norm(linear(x.flatten(1), *self.dense(self.conv.weight, self.conv.bias)).view(-1, *self.shape))
+        )
 
     def folded(self) -> nn.Module:
         return nn.Sequential(linear_of(*self.dense(*fold_norm(self.conv.weight, self.conv.bias, self.norm))), nn.GELU())

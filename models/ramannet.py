@@ -73,7 +73,9 @@ class RamanNet(Network):
 
     def loss(self, spectra: Tensor, targets: Tensor) -> Tensor:
         embedding = self.embed(spectra)
-        return (cross_entropy(self.classify(embedding).float(), targets) + semi_hard_triplet_loss(embedding, targets)) / 2
+        return (
+            cross_entropy(self.classify(embedding).float(), targets) + semi_hard_triplet_loss(embedding, targets)
+        ) / 2
 
     def folded(self) -> nn.Module:
         weight = self.windows.weight.transpose(1, 2).flatten(0, 1)

@@ -89,7 +89,9 @@ class SANet(Network):
 
     def folded(self) -> nn.Module:
         narrow = conv_of(*fold_norm(self.narrow.weight, None, self.narrow_norm))
-        return nn.Sequential(Reshape(1, 1, self.points), *map(FoldedScales, self.blocks), narrow, nn.Flatten(), self.head)
+        return nn.Sequential(
+            Reshape(1, 1, self.points), *map(FoldedScales, self.blocks), narrow, nn.Flatten(), self.head
+        )
 
     def cost(self) -> Cost:
         head = self.length * (self.narrow.weight.numel() + 2 * 32) + self.head.weight.numel() + self.classes

@@ -42,7 +42,9 @@ def copy_sanet(ours, plain):
         for kernel, branch in zip(block.kernels, source.branches, strict=True):
             kernel.copy_(branch[0].weight.unsqueeze(2))
         copy(block.norm, *(branch[1] for branch in source.branches))
-        copy_each([block.squeeze, block.excite, block.mix, block.mix_norm], [source.gate[2], source.gate[4], *source.mix])
+        copy_each(
+            [block.squeeze, block.excite, block.mix, block.mix_norm], [source.gate[2], source.gate[4], *source.mix]
+        )
     copy_each([ours.narrow, ours.narrow_norm, ours.head], [*plain[6], plain[9]])
 
 

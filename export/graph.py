@@ -1,0 +1,79 @@
+"""Tracing a module into a tidy graph of opset 17, IR 8."""
+
+import io
+import warnings
+from collections.abc import Sequence
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ramankit import __version__
+from ramankit.errors import RamanError
+from ramankit.infer.batching import OUTPUTS
+from ramankit.infer.card import ModelCard
+
+OPSET = 17
+IR_VERSION = 8
+
+
+def trace(identifier: nn.Module, inputs: Sequence[Tensor]) -> onnx.ModelProto:
+    """`inputs` are example spectra, and an axis if the file is to take one."""
+    names = ["spectra", "axis"][: len(inputs)]
+    free = {name: {0: "batch"} for name in ("spectra", *OUTPUTS)}
+    if "axis" in names:
+        free |= {"spectra": {0: "batch", 1: "pixels"}, "axis": {0: "pixels"}}
+    buffer = io.BytesIO()
+    try:
+        # The newer exporter cannot write opset 17, which instrument software with an older runtime needs.
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            torch.onnx.export(
+                identifier.eval(),
+                tuple(inputs),
+                buffer,  # type: ignore[arg-type]
+                dynamo=False,
+                opset_version=OPSET,
+                input_names=names,
+                output_names=OUTPUTS,
+                dynamic_axes=free,
+            )
+    except RuntimeError as error:
+        raise RamanError(f"the network cannot be written as ONNX opset {OPSET}: {error}".splitlines()[0]) from error
+    model = onnx.load_from_string(buffer.getvalue())
+    _fuse_sums_of_squares(model.graph)
+    return model
+
+
+def stamp(model: onnx.ModelProto, card: ModelCard) -> bytes:
+    """The finished file: the card in its metadata, and nothing from the machine that made it."""
+    model.ir_version = IR_VERSION
+    model.producer_name, model.producer_version = "ramankit", __version__
+    model.doc_string = model.graph.doc_string = ""
+    for node in model.graph.node:
+        node.doc_string = ""
+    for output in model.graph.output:
+        if output.name == "probabilities":
+            output.type.tensor_type.shape.dim[1].dim_value = len(card.classes)
+    used = {node.domain for node in model.graph.node}
+    imports = [opset for opset in model.opset_import if opset.domain in used]
+    del model.opset_import[:]
+    model.opset_import.extend(imports)
+    onnx.helper.set_model_props(model, card.to_metadata())
+    return bytes(model.SerializeToString())
+
+
+def _fuse_sums_of_squares(graph: onnx.GraphProto) -> None:
+    """`(x * x).sum(...)` becomes one operator, which spares a pass over memory."""
+    squares = {n.output[0]: n for n in graph.node if n.op_type == "Mul" and n.input[0] == n.input[1]}
+    constants = {n.output[0]: n.attribute[0].t for n in graph.node if n.op_type == "Constant"}
+    for node in graph.node:
+        if node.op_type == "ReduceSum" and node.input[0] in squares and node.input[-1] in constants:
+            axes = onnx.numpy_helper.to_array(constants[node.input[1]]).tolist()
+            node.op_type, node.input[:] = "ReduceSumSquare", squares[node.input[0]].input[:1]
+            node.attribute.append(onnx.helper.make_attribute("axes", axes))
+    needed = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if needed.isdisjoint(graph.node[index].output):
+            del graph.node[index]
+        else:
+            needed.update(graph.node[index].input)

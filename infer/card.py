@@ -1,0 +1,52 @@
+"""What a model file says about itself: each field is one `metadata_props` entry, holding JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from ramankit.errors import RamanError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    classes: list[str]
+    axis: list[float]  # Raman shift in cm-1 of each input column, in the order that the input has them
+    range: list[float]  # The lowest and highest shift that the model reads
+    novelty_threshold: float
+    architecture: str
+    recipe: str
+    seed: int
+    training_hash: str
+    validation: dict[str, Any]
+    parameters: int
+    macs: int
+    training: dict[str, Any] = field(default_factory=dict)  # Counts and hyperparameters
+    thresholds: dict[str, float] = field(default_factory=dict)  # By the share of held-out spectra that each answers
+    libraries: dict[str, str] = field(default_factory=dict)
+    weights: str = "float32"
+    simulated: bool = False  # Trained on simulated spectra
+    format_version: int = FORMAT_VERSION
+
+    def to_metadata(self) -> dict[str, str]:
+        return {key: json.dumps(value, allow_nan=False) for key, value in asdict(self).items()}
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str], source: object) -> "ModelCard":
+        if "format_version" not in metadata or "classes" not in metadata:
+            raise RamanError(f"{source}: is not a ramankit model (no classes or axis); make one with raman-train")
+        try:
+            version = json.loads(metadata["format_version"])
+            if version > FORMAT_VERSION:
+                raise RamanError(f"{source}: is in format {version}, made by a newer ramankit; upgrade this one")
+            card = cls(**{key.name: json.loads(metadata[key.name]) for key in fields(cls) if key.name in metadata})
+            numbers = [*card.axis, *card.range, card.novelty_threshold]
+            if len(card.range) != 2 or not all(isinstance(number, int | float) for number in numbers):
+                raise ValueError("the axis, range or threshold is not numeric")
+            if not all(isinstance(name, str) for name in card.classes):
+                raise ValueError("the classes are not text")
+        except (ValueError, TypeError) as error:
+            raise RamanError(f"{source}: its metadata is damaged: {error}") from error
+        return card

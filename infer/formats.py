@@ -1,0 +1,75 @@
+"""Predictions as text, written block by block."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import TextIO
+
+from ramankit.infer.predictions import Prediction
+from ramankit.text import printable, spreadsheet_cell
+
+
+class Writer:
+    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
+        self.file = file
+
+    def write(self, predictions: Iterable[Prediction]) -> None:
+        raise NotImplementedError
+
+
+class JsonLines(Writer):
+    def write(self, predictions: Iterable[Prediction]) -> None:
+        self.file.writelines(json.dumps(prediction._asdict()) + "\n" for prediction in predictions)
+
+
+class Csv(Writer):
+    """The columns are fixed, because a later file may have names or positions where the first has none."""
+
+    COLUMNS = (*Prediction._fields[:-1], "x", "y", "z")
+
+    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
+        self.rows = csv.writer(file, lineterminator="\n")
+        self.rows.writerow(self.COLUMNS)
+
+    def write(self, predictions: Iterable[Prediction]) -> None:
+        text = lru_cache(spreadsheet_cell)
+        self.rows.writerows(
+            (
+                *(text(p.source), p.index, p.status, text(p.label), text(p.best_match)),
+                *(_number(p.confidence, 6), _number(p.novelty, 6), text(p.reason), text(p.name)),
+                *(*p.position, "", "", "")[:3],
+            )
+            for p in predictions
+        )
+
+
+class Table(Writer):
+    """Columns that are aligned without seeing the rows to come."""
+
+    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
+        super().__init__(file, classes)
+        width = max(len(printable(name)) for name in (*classes, "best_match"))
+        self.line = f"{{}}  {{:>6}}  {{:7}}  {{:{width}}}  {{:{width}}}  {{:>10}}  {{:>7}}  {{}}"
+        self.source_width = 0
+
+    def write(self, predictions: Iterable[Prediction]) -> None:
+        for p in predictions:
+            if not self.source_width:
+                self.source_width = max(len(p.source), len("source"))
+                self._row(*Prediction._fields[:8])
+            position = ", ".join(f"{coordinate:g}" for coordinate in p.position)
+            remarks = "  ".join(filter(None, (p.reason, p.name and f"[{p.name}]", position and f"at ({position})")))
+            numbers = _number(p.confidence, 3), _number(p.novelty, 3)
+            self._row(p.source, str(p.index), p.status, p.label, p.best_match, *numbers, remarks)
+
+    def _row(self, source: str, *cells: str) -> None:
+        self.source_width = max(self.source_width, len(source))
+        self.file.write(printable(self.line.format(source.ljust(self.source_width), *cells).rstrip()) + "\n")
+
+
+WRITERS: dict[str, type[Writer]] = {"table": Table, "csv": Csv, "jsonl": JsonLines}
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "" if value is None else f"{value:.{decimals}f}"

@@ -1,0 +1,49 @@
+"""The outer shell of every model file: raw intensities in, probabilities and a verdict out."""
+
+import torch
+from torch import Tensor, nn
+
+from ramankit.models.network import Cost
+
+UNKNOWN = -1
+INVALID = -2
+LARGEST = torch.finfo(torch.float32).max
+
+
+def min_max(spectra: Tensor) -> Tensor:
+    """Each spectrum scaled to [0, 1]. A flat one becomes NaN."""
+    low = spectra.amin(1, keepdim=True)
+    return (spectra - low) / (spectra.amax(1, keepdim=True) - low)
+
+
+class Scorer(nn.Module):
+    """Maps min-max scaled spectra to logits [batch, classes] and novelty [batch], which lies in [0, 1]."""
+
+    def folded(self) -> "Scorer":
+        """The same function, rearranged for ONNX runtimes."""
+        raise NotImplementedError
+
+    def cost(self) -> Cost:
+        raise NotImplementedError
+
+
+class Identifier(nn.Module):
+    """`resampler` takes the inputs to the scorer's axis. Rows never mix, so an invalid one spoils only itself."""
+
+    def __init__(self, scorer: Scorer, threshold: float, resampler: nn.Module | None = None) -> None:
+        super().__init__()
+        self.scorer, self.threshold, self.resampler = scorer, threshold, resampler
+
+    def forward(self, raw: Tensor, *axis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        spectra = raw if self.resampler is None else self.resampler(raw, *axis)
+        # Runtimes disagree on the minimum of NaN, but a sum always carries it. So do comparisons, by being false.
+        total = raw.sum(1) if self.resampler is None else raw.sum(1) + spectra[:, 0]
+        span = (spectra.amax(1, keepdim=True) - spectra.amin(1, keepdim=True)).flatten()
+        valid = (span > 0) & (total.abs() + span < LARGEST)
+        logits, novelty = self.scorer(min_max(spectra))
+        verdict = torch.where(novelty <= self.threshold, logits.argmax(1), UNKNOWN)
+        return (
+            torch.where(valid[:, None], logits.softmax(1), 0.0),
+            torch.where(valid, verdict, INVALID),
+            torch.where(valid, novelty, 1.0),
+        )

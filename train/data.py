@@ -1,0 +1,123 @@
+"""Labelled spectra on one axis, ready to train on."""
+
+import hashlib
+import json
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ramankit.errors import RamanError
+from ramankit.spectra import Spectra, common_range, match_labels, resample
+from ramankit.text import counted
+from ramankit.train.splitting import assign_folds
+
+log = logging.getLogger(__name__)
+
+POINTS = 1024
+MOST_CLASSES = 5000
+NAMED_FILES = 20  # So many files with invalid spectra are named; the rest are counted.
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    axis: NDArray[np.float64]
+    classes: tuple[str, ...]
+    intensities: NDArray[np.float32]  # Raw, and all valid
+    targets: NDArray[np.int64]
+    groups: NDArray[np.int64] | None = None  # -1: in no group
+    origins: NDArray[np.object_] | None = None  # Each spectrum's file and position, for people to find it by
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: ArrayLike) -> "Labelled":
+        arrays = {name: getattr(self, name) for name in ("intensities", "targets", "groups", "origins")}
+        return replace(self, **{name: None if array is None else array[rows] for name, array in arrays.items()})
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.classes).encode())
+        for array in (self.axis, self.intensities, self.targets, self.groups):
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+class Stage(NamedTuple):
+    train: Labelled
+    validation: Labelled
+
+
+def even_axis(low: float, high: float) -> NDArray[np.float64]:
+    return np.linspace(low, high, POINTS)
+
+
+def gather(parts: Sequence[Spectra], axis: ArrayLike | None = None, classes: Sequence[str] | None = None) -> Labelled:
+    """Put labelled parts on one axis, by default over their common range, leaving out the invalid spectra."""
+    axis = even_axis(*common_range(parts)) if axis is None else np.asarray(axis, np.float64)
+    intensities = np.empty((sum(map(len, parts)), len(axis)), np.float32)
+    labels: list[str] = []
+    groups: list[str] = []
+    origins: list[str] = []
+    left_out: dict[str, list[str]] = {}
+    for part in parts:
+        if part.labels is None:
+            raise RamanError(f"{part.source or 'the spectra'}: no labels to train on")
+        rows, faults = resample(part, axis)
+        faults = [fault or ("" if label else "no label") for fault, label in zip(faults, part.labels, strict=True)]
+        kept = [row for row, fault in enumerate(faults) if not fault]
+        if len(kept) < len(part):
+            left_out.setdefault(part.source or "the spectra", []).extend(filter(None, faults))
+        intensities[len(labels) : len(labels) + len(kept)] = rows[kept]
+        labels += (part.labels[row] for row in kept)
+        groups += (part.groups[row] if part.groups else "" for row in kept)
+        origins += (f"{part.source} #{part.first_index + row}" for row in kept)
+    _report(left_out)
+    if not labels:
+        raise RamanError("there are no valid labelled spectra to train on")
+
+    if classes is None:
+        classes = sorted(set(labels))
+    else:
+        labels = match_labels(labels, classes)
+    if len(classes) > MOST_CLASSES:
+        raise RamanError(f"{len(classes):,} classes pass the limit of {MOST_CLASSES:,}; is the label column right?")
+    number = {name: index for index, name in enumerate(classes)}
+    if foreign := sorted(set(labels) - number.keys()):
+        raise RamanError(f"these labels are not among the training classes: {', '.join(foreign)}")
+    group_number = {name: index for index, name in enumerate(dict.fromkeys(filter(None, groups)))}
+    return Labelled(
+        axis,
+        tuple(classes),
+        intensities[: len(labels)],
+        np.array([number[label] for label in labels], np.int64),
+        np.array([group_number.get(group, -1) for group in groups], np.int64) if group_number else None,
+        np.array(origins, object),
+    )
+
+
+def split(data: Labelled, seed: int) -> Stage:
+    """Hold out about a fifth, with whole groups on one side."""
+    folds = assign_folds(data.targets, data.groups, 5, seed)
+    shares = np.bincount(folds[folds >= 0], minlength=1) / len(data)
+    if not shares.any():
+        raise RamanError("every class has a single spectrum, so nothing can be held out; three a class is the least")
+    misfit = np.where(shares > 0, np.abs(shares - 0.2), np.inf)
+    held_out = folds == np.random.default_rng(seed).choice(np.flatnonzero(misfit <= max(misfit.min(), 0.1)))
+    return Stage(data.take(~held_out), data.take(held_out))
+
+
+def _report(left_out: dict[str, list[str]]) -> None:
+    for source, faults in list(left_out.items())[:NAMED_FILES]:
+        commonest = Counter(faults).most_common(1)[0][0]
+        log.warning(
+            "%s: left out %s (%s)", source, counted(len(faults), "invalid spectrum", "invalid spectra"), commonest
+        )
+    if len(left_out) > NAMED_FILES:
+        log.warning(
+            "left out %d invalid spectra in all, from %d files", sum(map(len, left_out.values())), len(left_out)
+        )

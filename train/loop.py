@@ -1,0 +1,80 @@
+"""The one training loop. A recipe is what it is given: batches, a loss and a plan."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from ramankit.models.network import Network
+from ramankit.train.stepping import Loss, ReplayedStep, Step
+
+Batch = tuple[Tensor, Tensor]
+History = list[dict[str, Any]]
+PREDICTION_BATCH = {"cpu": 64, "cuda": 1024}
+
+
+@dataclass(frozen=True)
+class Plan:
+    epochs: int
+    lr: float
+    bfloat16: bool
+    patience: int | None = None  # Epochs without a strictly better validation accuracy before stopping
+    weight_decay: float = 0.0
+    schedule: Callable[[int], float] | None = None  # The share of `lr` to use at each step
+    title: str | None = None  # Of the progress bar; None shows none
+
+
+def run(
+    network: Network, epoch: Callable[[], Iterable[Batch]], loss: Loss, plan: Plan, validation: Batch | None = None
+) -> History:
+    """Train on the batches that `epoch()` gives. With `validation`, keep the first weights to reach the best score."""
+    device = next(network.parameters()).device
+    bfloat16 = plan.bfloat16 and network.mixed_precision
+    stepper = ReplayedStep if device.type == "cuda" and network.mixed_precision else Step
+    step = stepper(network, loss, plan.lr, plan.weight_decay, bfloat16)
+    history: History = []
+    best, best_epoch, best_state, steps = -1.0, 0, {}, 0
+    with tqdm(
+        range(1, plan.epochs + 1), plan.title, unit="epoch", leave=False, disable=None if plan.title else True
+    ) as bar:
+        for number in bar:
+            start, total, first_step = perf_counter(), torch.zeros((), device=device), steps
+            network.train()
+            for batch in epoch():
+                if plan.schedule:
+                    step.set_rate(plan.lr * plan.schedule(steps))
+                total += step(*batch)
+                steps += 1
+            mean_loss = total.item() / (steps - first_step)
+            if not math.isfinite(mean_loss):
+                break
+            record = {"epoch": number, "loss": mean_loss}
+            if validation is not None:
+                right = predict(network, validation[0], bfloat16).argmax(1) == validation[1]
+                accuracy = record["validation_accuracy"] = right.sum().item() / len(right)
+                if accuracy > best:
+                    best, best_epoch = accuracy, number
+                    best_state = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+                bar.set_postfix_str(f"validation {accuracy:.1%}, best {best:.1%}", refresh=False)
+            history.append(record | {"seconds": perf_counter() - start})
+            # Nothing is strictly better than 100%, so going on could not change the result.
+            if best == 1 or (plan.patience and number - best_epoch >= plan.patience):
+                break
+    if best_state:
+        network.load_state_dict(best_state)
+    network.zero_grad()
+    network.eval()
+    return history
+
+
+@torch.no_grad()
+def predict(network: Network, spectra: Tensor, bfloat16: bool = False) -> Tensor:
+    device = spectra.device.type
+    network.eval()
+    with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+        return torch.cat([network(batch).float() for batch in spectra.split(PREDICTION_BATCH[device])])
