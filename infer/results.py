@@ -66,7 +66,7 @@ class Result:
     seconds: float  # Training this model
     search_seconds: float  # Training every point that it competed with, itself included
     search: list[tuple[Point, float | None]]  # Validation accuracy of each of those points; None if it failed
-    history: Any  # The checkpoint's learning curves; empty for svc and forest
+    history: list[dict[str, Any]]  # The checkpoint's record of each epoch; empty for svc and forest
     scores: dict[str, Score]  # By subset
     cost: Cost | None = None  # Measured for run 1
 
@@ -80,6 +80,7 @@ class TaskResults:
     epochs: int | None  # None: the recipe's own
     points: int
     classes: list[str]
+    differences: list[str]  # Where the counts of the data differ from the published set's
     subsets: list[Subset]
     results: list[Result]
 

@@ -19,7 +19,14 @@ NAMES = {"mlrod": "mlrod", "api": "api"} | dict.fromkeys(
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("datasets", nargs="+", type=str.lower, choices=[*NAMES, "all"], metavar="DATASET", help="mlrod, bacteria-id, api or all")
+    add(
+        "datasets",
+        nargs="+",
+        type=str.lower,
+        choices=[*NAMES, "all"],
+        metavar="DATASET",
+        help="mlrod, bacteria-id, api or all",
+    )
     add("--data", type=Path, default=Path("data"), metavar="DIR", help="where to keep them (default: data)")
 
 

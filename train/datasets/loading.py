@@ -31,6 +31,7 @@ class LocalCopy:
         for file in dataset.candidates(root):
             self.found[dataset.canonical(file.name)].append(file)
         self.digests: dict[str, str] = {}
+        self.differences: list[str] = []  # From the published counts
 
     def read(self, patterns: Sequence[str]) -> Iterator[Spectra]:
         """The spectra in the files whose names match, a file at a time."""
@@ -46,13 +47,13 @@ class LocalCopy:
             total += len(spectra)
             yield spectra
         published = [self.published[name].spectra or 0 for name in names if name in self.published]
-        if (total, len(distinct)) != (sum(published), len(published)):
-            log.warning(
-                "%s, %s: found %s in %s; the published set has %s in %s",
-                *(self.dataset.name, ", ".join(patterns)),
-                *(counted(total, "spectrum", "spectra"), counted(len(distinct), "file")),
-                *(f"{sum(published):,}", len(published)),
-            )
+        difference = (
+            f"{', '.join(patterns)}: found {counted(total, 'spectrum', 'spectra')} in {counted(len(distinct), 'file')}, "
+            f"where {self.dataset.name} as published has {sum(published):,} in {len(published)}"
+        )
+        if (total, len(distinct)) != (sum(published), len(published)) and difference not in self.differences:
+            self.differences.append(difference)
+            log.warning("%s", difference)
 
     def _cached(self, name: str) -> Spectra:
         sources = [name, *self.dataset.companions(name)]

@@ -1,0 +1,1 @@
+"""The published protocol: tasks, trials and the runner that joins them."""

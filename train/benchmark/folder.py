@@ -1,0 +1,91 @@
+"""Keeping the results folder: its index, its scored subsets, and nothing that is no longer needed."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ramankit.errors import UsageError
+from ramankit.infer.results import INDEX, Result, Subset, TaskResults, is_results_folder, read_results, write_results
+from ramankit.spectra import Spectra, write
+from ramankit.train.benchmark.data import digest
+from ramankit.train.benchmark.plan import slug
+
+log = logging.getLogger(__name__)
+
+HEX = "[0-9a-f]"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.cache = path / ".cache"
+        self.tasks = {task.name: task for task in read_results(path)}
+
+    def store_subset(self, task: str, name: str, spectra: Spectra, merges: dict[str, str]) -> Subset:
+        content = digest(hashlib.sha256(spectra.intensities).hexdigest(), spectra.axis.tolist(), spectra.labels)
+        file = f"{slug(task)}/{slug(name)}-{content}.h5"
+        (self.path / file).parent.mkdir(exist_ok=True)
+        write(self.path / file, spectra)
+        return Subset(name, file, len(spectra), merges)
+
+    def open_task(self, task: TaskResults) -> None:
+        """List a task. Its earlier results stay listed only if they came from the same data and settings."""
+        earlier = self.tasks.get(task.name)
+        if earlier and earlier.fingerprint == task.fingerprint:
+            return
+        self._list(task)
+        if earlier:
+            log.info("%s: the data or settings changed, so its earlier results leave the tables", task.name)
+            for file in {subset.file for subset in earlier.subsets} - {subset.file for subset in task.subsets}:
+                (self.path / slug(task.name) / Path(file).name).unlink(missing_ok=True)
+
+    def results(self, task: str, model: str) -> list[Result]:
+        return [result for result in self.tasks[task].results if result.model == model]
+
+    def set_results(self, task: str, model: str, results: list[Result], order: list[str]) -> None:
+        """Replace a model's results. Models come in `order`, whichever finished first, after any that are not in it."""
+        places = {name: place for place, name in enumerate(order)}
+        others = [result for result in self.tasks[task].results if result.model != model]
+        ordered = sorted(others + results, key=lambda result: (places.get(result.model, -1), result.model, result.run))
+        self._list(replace(self.tasks[task], results=ordered))
+
+    def prune(self, task: str, model: str, needed: set[Path]) -> None:
+        """Delete the checkpoints of models that are no longer listed. Their ONNX files and records stay."""
+        needed = needed | {(self.path / result.file).with_suffix(".pt") for result in self.results(task, model)}
+        for path in set((self.path / slug(task) / slug(model)).glob(f"run*-{12 * HEX}.pt")) - needed:
+            path.unlink()
+
+    def _list(self, task: TaskResults) -> None:
+        self.tasks[task.name] = task
+        write_results(self.path, list(self.tasks.values()))
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[Folder]:
+    """Open or start a results folder, for this process alone."""
+    if not is_results_folder(path):
+        for name in ("results.csv", "report.html"):
+            if (path / name).exists():
+                raise UsageError(f"{path}: holds a {name} but no {INDEX}; choose another folder for --out")
+        if path.is_file():
+            raise UsageError(f"{path}: is a file; --out names a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"{path}: another benchmark is running in this folder") from None
+    try:
+        if not is_results_folder(path):
+            write_results(path, [])
+        folder = Folder(path)
+        for draft in path.rglob(f".{8 * HEX}.part.*"):  # Left by a process that was killed.
+            draft.unlink()
+        yield folder
+    finally:
+        lock.release()
