@@ -72,6 +72,7 @@ def _in_folder(folder: str, options: ReadOptions, strays: list[str]) -> Iterator
         for path, place in files
         if not place and MANIFEST_NAME.search(Path(path).name) and (listing := _manifest(path, options))
     }
+    strays += manifests
     listed = {Path(entry.path).resolve(): entry for listing in manifests.values() for entry in listing}
     for path, place in files:
         if listed and (entry := listed.pop(Path(path).resolve(), None)):

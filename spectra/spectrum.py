@@ -44,7 +44,8 @@ class Spectra:
         faults: Mapping[int, str] | None = None,
     ) -> None:
         try:
-            shifts, rows = np.ascontiguousarray(axis, np.float64), np.ascontiguousarray(intensities, np.float32)
+            with np.errstate(all="ignore"):  # What overflows becomes infinite, and so invalid.
+                shifts, rows = np.ascontiguousarray(axis, np.float64), np.ascontiguousarray(intensities, np.float32)
             places = None if positions is None else np.asarray(positions, np.float64)
         except (TypeError, ValueError) as error:
             raise RamanError(f"the axis, intensities and positions must be arrays of numbers: {error}") from error

@@ -22,7 +22,7 @@ UNITS = (
     ("nm", _pattern(r"wave ?length|wellenl|longueur|波长|lambda|\bwl\b")),
 )
 RELATIVE = _pattern(r"shift|raman|\brel\b|verschiebung|位移")
-SETTING = _pattern(r"laser|excitation|cent(er|re)|range|correction|count\b|start|\bend\b|\bsize|\bnum\b|=")
+SETTING = _pattern(r"laser|excitation|cent(er|re)|range|correction|count\b|start|\bend\b|\bsize|\bnum\b|units?$|=")
 BARE_AXIS = _pattern(r"\W*(x|x ?(axis|data|values?)|(spectral )?axis|raman)\W*$")
 UNIT_ONLY = _pattern(r"\s*([\[(].*[\])]|nm|(rel\. ?)?(1/cm|cm\W{0,2}1)|a\.? ?u\.?|(ccd )?(cts|counts))\s*$")
 NAME = _pattern(r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$")
@@ -30,18 +30,19 @@ POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)
 
 # Words that describe a column of intensities without naming a sample.
 PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net"}
-INTENSITY = {"intensity", "intensities", "intensität", "intensité", "intens", "int", "counts", "cts", "signal"}
+INTENSITY = {"intensity", "intensities", "intensität", "intensité", "intens", "int", "counts", "cts", "signal", "value"}
 AUXILIARY = {"dark", "background", "bkg", "baseline", "std", "stdev", "sd", "error", "err", "sigma", "fit", "residual"}
-INSTRUMENT = {"reference", "tr", "absorbance", "transmittance", "reflectance", "irradiance", "temperature", "time"}
-FILLER = {"data", "spectrum", "spectra", "raman", "ccd", "scope", "for", "a", "u", "au", "arb", "units", "relative"}
+AUXILIARY |= {"temperature", "time", "id", "index"}
+INSTRUMENT = {"reference", "tr", "absorbance", "transmittance", "reflectance", "irradiance"}
+FILLER = {"data", "spectrum", "spectra", "raman", "ccd", "scope", "for", "au", "arb", "units", "relative"}
 GENERIC = PROCESSED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | {"raw"}
 
 # In order: what a header says of its axis, then what the vendor's software implies.
 HEADER_UNITS = (
-    _pattern(r"^\W*(?:x[ _-]?(?:axis ?)?(?:units?|mode|datakind|label)|axisunit\[\d\])[ \t\"]*[=:;,\t](.{1,60})"),
+    _pattern(r"^[^\w\n]*(?:x[ _-]?(?:axis ?)?(?:units?|mode|datakind|label)|axisunit\[\d\])[ \t\"]*[=:;,\t](.{1,60})"),
     _pattern(r"^#(?:spectro|range) ?(\(.{2,5}\))"),
 )
-OCEAN = _pattern(r"^\W*begin (processed )?spectral data")
+OCEAN = _pattern(r"^[^\w\n]*begin (processed )?spectral data")
 LASER = _pattern(
     r"^[^\w\n]*(?:laser|excitation|raman(?=[ _]?wave)|wl)(?:[ _]?(?:wave ?length|line))?[ _]?(?:[(\[]?nm[)\]]?)?"
     r"[\"=:;, \t]+((\d{3,4})(?:\.\d+|,(?!\2\b)\d+)?)(?!\d| ?mw)"
@@ -60,15 +61,17 @@ class Signal(IntEnum):
     PROCESSED = 5
 
 
+@lru_cache(4096)
 def plain(heading: str) -> str:
     """A heading without differences of case, width or punctuation between words."""
     heading = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", heading))
     return " ".join(heading.replace("\N{MINUS SIGN}", "-").casefold().strip("#\"' \t\ufeff").split())
 
 
+@lru_cache(4096)
 def words(heading: str) -> tuple[str, ...]:
     """The words of a heading, without its numbers and its bracketed unit."""
-    return tuple(re.findall(r"[^\W\d]+", re.sub(r"[(\[].*", "", plain(heading))))
+    return tuple(re.findall(r"[^\W\d]+", re.sub(r"[(\[].*|\ba\. ?u\b", "", plain(heading))))
 
 
 @lru_cache(4096)
@@ -78,9 +81,15 @@ def unit_of(heading: str) -> str | None:
     return next((unit for unit, pattern in UNITS if pattern.search(heading)), None)
 
 
+@lru_cache(4096)
 def names_axis(heading: str) -> bool:
     """Whether a cell heads a spectral axis, and is not a setting such as "Laser wavelength"."""
     return unit_of(heading) is not None and not SETTING.search(plain(heading))
+
+
+def heads_axis(heading: str) -> bool:
+    """`names_axis`, or a bare "X" that gives no unit."""
+    return names_axis(heading) or bool(BARE_AXIS.match(plain(heading)))
 
 
 @lru_cache(4096)
@@ -90,10 +99,10 @@ def signal_of(heading: str) -> Signal:
         return Signal.SAMPLE
     if found & PROCESSED:
         return Signal.PROCESSED
-    if found & AUXILIARY:
-        return Signal.AUXILIARY
-    if found & INSTRUMENT:
-        return Signal.INSTRUMENT
+    if found & (AUXILIARY | INSTRUMENT):
+        if re.search(r"(?<![#\d^-])\d", heading):  # "Time 10" and "Background 2" are measurements.
+            return Signal.SAMPLE
+        return Signal.AUXILIARY if found & AUXILIARY else Signal.INSTRUMENT
     return Signal.RAW if "raw" in found else Signal.INTENSITY if found & INTENSITY else Signal.SAMPLE
 
 

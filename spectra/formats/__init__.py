@@ -76,9 +76,10 @@ def opened(file: io.BufferedReader) -> tuple[bytes, Callable[[int], bytes], bool
     unpacked = gzip.GzipFile(fileobj=file)
 
     def read(size: int) -> bytes:
+        data = unpacked.read(size)
         if file.seekable():
             check_expansion(unpacked.tell(), file.tell())
-        return unpacked.read(size)
+        return data
 
     return read(HEAD // 16), read, True
 

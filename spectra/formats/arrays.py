@@ -139,7 +139,7 @@ def _blocks(signal: Any, points: int) -> Iterator[Any]:
     step = max(1, BLOCK * signal.shape[outer] // signal.size)
     for start in range(0, signal.shape[outer], step):
         slab = signal[:, start : start + step] if outer else signal[start : start + step]
-        yield np.array(np.moveaxis(slab, points, -1), np.float32).reshape(-1, signal.shape[points])
+        yield np.array(np.moveaxis(slab, points, -1)).reshape(-1, signal.shape[points])
 
 
 def _details(arrays: Arrays, count: int, options: ReadOptions) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def sheets(path: str) -> Iterator[bytes]:
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
             text = io.StringIO()
-            rows = workbook.get_sheet_by_name(name).to_python()
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
             yield text.getvalue().encode()
 

@@ -13,11 +13,11 @@ from ramankit.errors import RamanError
 from ..axes import Likeness, likeness, placeholders
 from ..limits import MAX_NUMBERS
 from ..options import ReadOptions
-from ..spectrum import TEXT_FIELDS, Axis, Recording
-from ..vocabulary import INFRARED, coordinate_of, field_of, unit_of
-from .dialect import Dialect
-from .headings import Headings, headings, table_start
-from .parsing import parse, without_footer
+from ..spectrum import TEXT_FIELDS, Axis, NoSpectraError, Recording
+from ..vocabulary import INFRARED, Signal, coordinate_of, field_of, signal_of, unit_of
+from .dialect import Dialect, is_word
+from .headings import LINE, Headings, headings, table_start
+from .parsing import Block, parse, without_footer
 from .roles import Columns, choose_axes, choose_signals
 
 GRID_PLACE = re.compile(r"\((\d+)/(\d+)\)$")  # WITec ends the name of each spectrum in a map with (x/y).
@@ -30,9 +30,13 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
     start = table_start(head, dialect)
     titles = headings(head[:start], dialect, options)
     names = titles.columns
-    texts = [i for i, name in enumerate(names) if name and _holds_text(name, i in dialect.numeric, options)]
-    if not any(names):
-        texts = [column for column in range(dialect.numeric[0])]
+    first = dialect.cells(LINE.match(head, start)[1].decode()) if len(dialect.numeric) < dialect.width else []  # type: ignore[index]
+    texts = [
+        column
+        for column, name in enumerate(names)
+        if (name and field_of(name, options) in ("labels", "groups"))
+        or (column not in dialect.numeric and column < len(first) and is_word(first[column]))
+    ]
     numbers = [column for column in range(dialect.width) if column not in texts]
 
     footer: list[bytes] = []
@@ -41,8 +45,8 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
         blocks.append(parse(chunk, dialect, numbers, texts))
         if (count := count + blocks[-1].numbers.size) > MAX_NUMBERS:
             raise RamanError(f"holds more than the limit of {MAX_NUMBERS:,} numbers for this layout; split the file")
-    if not count:
-        raise RamanError("has no rows of data")
+    if count < 3 * len(numbers) or not numbers:
+        raise NoSpectraError("has too few rows of numbers for a spectrum")
     if any(block.faults for block in blocks):
         _check_faults(blocks, dialect)
         footer += REMARK.findall(head[start:])  # Each section may have its own header.
@@ -57,16 +61,10 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
         yield recording
 
 
-def _holds_text(heading: str, numeric: bool, options: ReadOptions) -> bool:
-    field = field_of(heading, options)
-    # "Sample" and "Spectrum 1" over numbers are intensities.
-    return field in ("labels", "groups") or (field == "names" and not numeric)
-
-
-def _check_faults(blocks: list[Any], dialect: Dialect) -> None:
+def _check_faults(blocks: list[Block], dialect: Dialect) -> None:
     """Blank the lines with too few or too many cells, unless it is clear that they only end early."""
     for block in blocks:
-        doubtful = [line for line, short in block.faults.items() if not np.isnan(block.numbers[line, -1])]
+        doubtful = [line for line in block.faults if not np.isnan(block.numbers[line, -1])]
         if dialect.fractions or dialect.separator == " ":
             doubtful = list(block.faults)
         block.numbers[doubtful] = np.nan
@@ -75,14 +73,20 @@ def _check_faults(blocks: list[Any], dialect: Dialect) -> None:
 def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadOptions) -> Iterator[Recording]:
     names = titles.columns
     if len(columns) > 2:
-        columns = {column: values for column, values in columns.items() if names[column] or not np.isnan(values).all()}
+        columns = {
+            column: values
+            for column, values in columns.items()
+            if not np.isnan(values).all() or signal_of(names[column]) > Signal.SAMPLE
+        }
     if not columns:
         raise RamanError("has no columns of numbers")
     axes, other_axes = choose_axes(columns, names, options)
     if not axes:
         rows = np.array([columns[column] for column in choose_signals(columns, names, options)])
         if len(columns) > 1 and not options.axis:
-            raise RamanError("no column or row looks like an axis; name one with --shift-column, or give --axis FILE")
+            raise NoSpectraError(
+                "no column or row looks like an axis; name one with --shift-column, or give --axis FILE"
+            )
         yield Recording.without_axis(rows)
         return
 
@@ -96,7 +100,7 @@ def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadO
         own = [signal for signal, owner in zip(signals, owners, strict=True) if owner == axis]
         unit = unit_of(names[axis] or titles.unit_hint)
         details = _column_details(own, titles) if len(signals) > 1 or titles.rows else {}
-        rows = np.array([columns[signal] for signal in own], np.float32).reshape(len(own), len(columns[axis]))
+        rows = np.array([columns[signal] for signal in own]).reshape(len(own), len(columns[axis]))
         for stored, block, found in _cut(columns[axis], rows, keys, names, options):
             repeats = len(block) // max(len(own), 1)
             yield Recording(
@@ -114,7 +118,7 @@ def _numeric_keys(others: Columns, axis: Axis, place: int, names: tuple[str, ...
         named = field_of(names[column], options) is not None
         steady = changes <= restarts and (named or column < place or restarts > 0)
         # Sorted by shift, an id cycles while the axis stands still.
-        cycles = named and not likeness(axis) and len(np.unique(present)) * 8 <= len(present)
+        cycles = named and _repeats(axis) and len(np.unique(present)) * 8 <= len(present)
         if (steady or cycles) and len(keys) < len(others) - 1:
             keys[column] = values
     return keys
@@ -138,7 +142,7 @@ def _cut(
     keys = {column: values for column, values in keys.items() if len(set(values.tolist())) * 2 <= len(values)}
     if keys or np.count_nonzero(usable) < len(axis):
         order = np.flatnonzero(usable)
-        if keys and not likeness(axis):
+        if keys and _repeats(axis) and not _restarts(axis[order]):
             first_seen: dict[tuple[Any, ...], int] = {}
             lines = zip(*(values[order] for values in keys.values()), strict=True)
             order = order[np.argsort([first_seen.setdefault(key, len(first_seen)) for key in lines], kind="stable")]
@@ -148,7 +152,7 @@ def _cut(
     for column, values in keys.items():
         if values.dtype == object and field_of(names[column], options):
             starts.update((np.flatnonzero(values[1:] != values[:-1]) + 1).tolist())
-    if len(starts) == 1 and not likeness(axis) and len(np.unique(axis)) < len(axis) / 3:
+    if len(starts) == 1 and not likeness(axis) and _repeats(axis):
         raise RamanError("the axis repeats, and no column says which spectrum each row belongs to")
     if len(starts) == 1 and not keys:
         yield axis, rows, {}
@@ -163,6 +167,10 @@ def _cut(
             block,
             _key_details({i: values[firsts] for i, values in keys.items()}, names, options),
         )
+
+
+def _repeats(axis: Axis) -> bool:
+    return len(np.unique(axis)) < 0.6 * len(axis)
 
 
 def _restarts(axis: Axis) -> list[int]:

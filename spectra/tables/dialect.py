@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import zip_longest
 
 from ramankit.errors import RamanError
 
@@ -16,12 +17,12 @@ from ..spectrum import NoSpectraError
 
 SEPARATORS = "\t;|, "  # In order of preference; a space stands for any run of white space.
 NUMBER = re.compile(
-    r"\s*[-+\u2212]?(?:\d{1,3}(?:[.,'\xa0\u202f ]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[eE][-+]?\d+)?\s*"
+    r"\s*+[-+\u2212]?(?:\d{1,3}(?:[.,'\xa0\u202f ]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[eE][-+]?\d+)?\s*"
 )
-MISSING = re.compile(r"\s*(|-+|[-+]?(nan|inf|infinity)|n/?a|null|none|#[\w/]+[!?]?)\s*", re.IGNORECASE)
+MISSING = re.compile(r"\s*+(|-+|[-+]?(nan|inf|infinity)|n/?a|null|none|#[\w/]+[!?]?)\s*", re.IGNORECASE)
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}]\d*)?") for mark in ",."}
 FRACTION = re.compile(r"(\d+)([eE][-+]?\d+)?")
-NEXT_LINE = re.compile(rb"(?:\A|[\r\n])[ \t,;]*?[\r\n]*([^\r\n]+)")
+NEXT_LINE = re.compile(rb"[\r\n]([^\r\n]+)")
 DIGITS_AS_NINES = bytes.maketrans(b"012345678", b"9" * 9)
 
 
@@ -67,6 +68,10 @@ class Dialect:
         return bool(found) and len(wanted) >= min(2, len(self.numeric)) and all(map(NUMBER.fullmatch, found))
 
 
+def is_word(cell: str) -> bool:
+    return not (NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
+
+
 def sniff(head: bytes, options: ReadOptions) -> Dialect:
     """Work out the dialect from lines across the start of a file, most of which are data."""
     sample = _sample(head, 6)
@@ -85,34 +90,39 @@ def _sample(head: bytes, count: int) -> list[bytes]:
     step = len(head) // count + 1
     found = [NEXT_LINE.search(head, place) for place in range(step // 2, len(head), step)]
     if len(head) < 4096 or not found[-1]:
-        return head.splitlines()
+        return list(filter(None, head.splitlines()))[-2000:]
     return [line[1] for line in found if line]
 
 
 @lru_cache(16)
 def _shape(sample: bytes) -> Dialect:
     """The separator is the one that puts most of the sample's digits into cells that are numbers."""
-    text = sample.decode()
-    best, best_score = None, 0
-    for least in (2, 1):  # Numbers in a line of data
-        for separator in filter(text.__contains__, SEPARATORS) if least == 2 else "\t;,":
-            rows = [Dialect(separator).split(line) for line in text.split("\n")]
-            rows = [(row, [bool(NUMBER.fullmatch(cell)) for cell in row]) for row in rows]
-            score = 0
-            data = [(row, flags) for row, flags in rows if sum(flags) >= least and (least == 2 or flags[0])]
-            for row, flags in data:
-                score += sum(cell.count("9") for cell, flag in zip(row, flags, strict=True) if flag)
-            if score > best_score:
-                best, best_score = (separator, [flags for _, flags in data]), score
-        if best:
-            separator, lines = best
-            lines = [flags for flags in lines if 2 * sum(flags) >= max(map(sum, lines))]
-            width = max(map(len, lines))
-            votes = [sum(column < len(flags) and flags[column] for flags in lines) for column in range(width)]
-            return Dialect(
-                separator, width, tuple(column for column in range(width) if 2 * votes[column] >= len(lines))
-            )
-    raise NoSpectraError("holds no table of numbers")
+    lines = sample.decode().split("\n")
+    tables = {
+        separator: [row for row in map(Dialect(separator).split, lines) if _mostly_numbers(row, separator)]
+        for separator in SEPARATORS
+    }
+
+    def merit(separator: str) -> tuple[bool, int]:
+        numbers = [list(filter(NUMBER.fullmatch, row)) for row in tables[separator]]
+        several = [row for row in numbers if len(row) > 1]
+        return bool(several), sum(cell.count("9") for row in several or numbers for cell in row)
+
+    separator = max(tables, key=merit)
+    flags = [[bool(NUMBER.fullmatch(cell)) for cell in row] for row in tables[separator]]
+    if not flags:
+        raise NoSpectraError("holds no table of numbers")
+    most = max(map(sum, flags))
+    votes = list(zip_longest(*(row for row in flags if sum(row) >= max(most / 2, min(most, 2))), fillvalue=False))
+    numeric = tuple(column for column, column_votes in enumerate(votes) if 3 * sum(column_votes) >= len(column_votes))
+    return Dialect(separator, len(votes), numeric)
+
+
+def _mostly_numbers(row: list[str], separator: str) -> bool:
+    """Whether a line could be data. A sentence with numbers in it is not, and nor is a setting with its value."""
+    numbers = sum(map(bool, map(NUMBER.fullmatch, row)))
+    words = sum(map(is_word, row))
+    return numbers > 1 and (separator != " " or numbers >= words) if words else numbers > 0
 
 
 def _with_marks(dialect: Dialect, numbers: Sequence[str], options: ReadOptions) -> Dialect:

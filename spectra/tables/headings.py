@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 
 from ..options import ReadOptions
-from ..vocabulary import BARE_AXIS, SETTING, UNIT_ONLY, Signal, field_of, names_axis, plain, signal_of
+from ..vocabulary import SETTING, UNIT_ONLY, Signal, field_of, heads_axis, names_axis, signal_of
 from .dialect import DIGITS_AS_NINES, NUMBER, Dialect
 
 MAX_HEADER = 5000  # Lines
@@ -50,13 +51,13 @@ def headings(preamble: bytes, dialect: Dialect, options: ReadOptions) -> Heading
         and dialect.width > 2
         and row[1:] != [""] * len(row[1:])
     }
-    nearest = [row for row in aligned[-4:] if row and _is_headings(row, dialect)][::-1]
+    nearest = list(takewhile(lambda row: _is_headings(row, dialect), filter(None, aligned[:-5:-1])))
     if not nearest:
         hint = lines[-1] if lines and not re.search(r"\d\d|:", lines[-1]) and names_axis(lines[-1]) else ""
         return Headings(("",) * dialect.width, rows, hint)
 
     # The line that names the axis has the headings. Lines below it are units or remarks.
-    naming = [row for row in nearest if any(_heads_axis(cell) and not UNIT_ONLY.match(cell) for cell in row)]
+    naming = [row for row in nearest if any(heads_axis(cell) and not UNIT_ONLY.match(cell) for cell in row)]
     in_units = any(map(UNIT_ONLY.match, nearest[0])) and all(UNIT_ONLY.match(c) or not c.strip() for c in nearest[0])
     names = naming[0] if naming else nearest[1] if in_units and len(nearest) > 1 else nearest[0]
     units = nearest[0] if names is not nearest[0] else [""] * dialect.width
@@ -67,12 +68,8 @@ def headings(preamble: bytes, dialect: Dialect, options: ReadOptions) -> Heading
     rows = {kind: row for kind, row in rows.items() if row != [name.strip() for name in names]}
     above = nearest[nearest.index(names) + 1 :]
     if above and sum(signal_of(name) > Signal.SAMPLE for name in names) > 1:  # "processed, processed, ..."
-        rows.setdefault("names", [cell.strip() for cell in above[0]])
+        rows["names"] = [cell.strip() for cell in above[0]]
     return Headings(columns, rows)
-
-
-def _heads_axis(cell: str) -> bool:
-    return names_axis(cell) or bool(BARE_AXIS.match(plain(cell)))
 
 
 def _aligned(line: str, dialect: Dialect) -> list[str] | None:
@@ -96,8 +93,8 @@ def _aligned(line: str, dialect: Dialect) -> list[str] | None:
 def _is_headings(row: list[str], dialect: Dialect) -> bool:
     """Not a setting with its value, such as "Laser wavelength, 785"."""
     cells = [row[column].strip() for column in dialect.numeric]
-    if sum(map(bool, map(str.strip, row))) < min(2, dialect.width) and not (dialect.width == 2 and _heads_axis(row[0])):
+    if sum(map(bool, map(str.strip, row))) < min(2, dialect.width) and not (dialect.width == 2 and heads_axis(row[0])):
         return False
     if dialect.width == 2 and (SETTING.search(row[0]) or re.fullmatch(r"[\d.,\s]+(nm\s*)?", row[1])):
         return False
-    return any(map(_heads_axis, row)) or not any(map(NUMBER.fullmatch, cells))
+    return any(map(heads_axis, row)) or not any(map(NUMBER.fullmatch, cells))

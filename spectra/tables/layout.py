@@ -11,12 +11,13 @@ from ramankit.errors import RamanError
 from ..axes import MIN_POINTS, Likeness, likeness, placeholders
 from ..options import ReadOptions
 from ..spectrum import Axis
-from ..vocabulary import BARE_AXIS, field_of, names_axis, plain, unit_of
+from ..vocabulary import field_of, heads_axis, names_axis, unit_of
 from .dialect import NUMBER, Dialect
 
 # "X200.5" from R, "wn_200.5", "200.5 cm-1", "px12"
 DECORATED = re.compile(r"\s*([^\d]{0,24}?)(-?\d+(?:[.,]\d+)?)(\D{0,8}(?:-1\W?)?)\s*")
 MAX_LINES = 2000
+NO_CHANCE = 8  # Fewer intensities than this may be in order by chance.
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ def _as_header(cells: list[str], dialect: Dialect, options: ReadOptions) -> Head
     # A lone "Wavelength" before the numbers is their name. Among other headings it is a column like them.
     lone = [cell for cell in others if cell.strip()]
     unit = unit_of(decoration) or (unit_of(lone[0]) if len(lone) == 1 and names_axis(lone[0]) else None)
-    kind = likeness(axis) if len(axis) >= 3 else Likeness.NONE
     labelled = any(field_of(cell, options) == "labels" for cell in others)
+    kind = likeness(axis) if len(axis) >= (3 if labelled or options.layout else NO_CHANCE) else Likeness.NONE
     if kind == Likeness.NONE and labelled and len(set(axis)) >= MIN_POINTS:  # Columns sorted as text, or shuffled
         kind = Likeness.ORDERED
     return Header(dialect, cells, columns, axis if kind or not others else None, unit, kind)
@@ -113,19 +114,20 @@ def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOpt
     down, length, named = Likeness.NONE, 0, False
     for column in {*range(min(4, dialect.width)), dialect.width - 1}:
         heading = headings.get(column, "")
-        is_axis = names_axis(heading) or bool(BARE_AXIS.match(plain(heading)))
+        is_axis = heads_axis(heading)
         if across == Likeness.SPECTRAL and not is_axis and (column > 0 or headings):
             continue
         if across and not is_axis and field_of(heading, options):
             continue
         values = np.array([dialect.number(row[column]) for row in rows if column < len(row)])
         count = np.count_nonzero(np.isfinite(values))
-        if count > 2 and (kind := likeness(values)) > down:
+        if count >= (2 if is_axis or not across else NO_CHANCE) and (kind := likeness(values)) > down:
             down, length, named = kind, count, names_axis(heading)
     if named and down >= Likeness.ORDERED:
         return False
     if not across:
-        return not down and len(dialect.numeric) >= MIN_POINTS and not any(map(names_axis, headings.values()))
+        wide = len(dialect.numeric) >= MIN_POINTS and not any(map(heads_axis, headings.values()))
+        return wide and (not down or length < NO_CHANCE)
     if across == down > Likeness.COUNTS and min(length, len(header.columns)) >= MIN_POINTS:
         raise RamanError("the first row and the first column could each be the axis; say which with --layout")
     return (across, len(header.columns)) > (down, length)

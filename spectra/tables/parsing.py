@@ -105,7 +105,7 @@ def _cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts:
     if '"' in text:  # A spreadsheet's cell may hold a line break.
         text = QUOTED.sub(lambda cell: re.sub(r"[\r\n]+", " ", cell[0]), text)
     rows, words, faults = [], [], {}
-    for line in text.replace("\r", "\n").split("\n"):
+    for line in re.findall(r"[^\r\n]+", text):
         cells = dialect.cells(line)
         if not any(map(str.strip, cells)) or (COMMENT.match(line) and not dialect.is_data(line)):
             continue

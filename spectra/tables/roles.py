@@ -18,8 +18,8 @@ def choose_axes(columns: Columns, headings: Sequence[str], options: ReadOptions)
     """The axis columns (several, where each spectrum has its own), and the columns that are other forms of the axis."""
     kinds = {column: likeness(values) for column, values in columns.items()}
     named = [column for column in columns if headings[column] and names_axis(headings[column])]
-    # A sample may be called "PS shift test": beside a real axis, such a name counts only over ordered values.
-    named = [column for column in named if kinds[column]] or [c for c in named if len(words(headings[c])) < 3][:1]
+    # A sample may be called "shift test". Over unordered values, a name counts only if nothing else could be the axis.
+    named = [column for column in named if kinds[column]] or named[: Likeness.SPECTRAL not in kinds.values()]
     counting = {column for column in columns if kinds[column] == Likeness.COUNTS}
     if options.shift_column:
         return chosen(options.shift_column, columns, headings), {*named, *counting}
@@ -59,10 +59,11 @@ def choose_signals(columns: Columns, headings: Sequence[str], options: ReadOptio
     kinds = {column: signal_of(headings[column]) for column in columns}
     filled = [c for c in columns if kinds[c] > Signal.SAMPLE and np.count_nonzero(np.nan_to_num(columns[c]))]
     if described := filled or [column for column in columns if kinds[column] > Signal.SAMPLE]:
-        best = max(described, key=kinds.__getitem__)
-        return [column for column in columns if words(headings[column]) == words(headings[best])]
+        best = words(headings[max(described, key=kinds.__getitem__)])
+        samples = [c for c in columns if kinds[c] == Signal.SAMPLE and words(headings[c])[: len(best)] == best]
+        return [column for column in columns if words(headings[column]) == best or column in samples]  # "Intensity B"
     least = Signal.SAMPLE if Signal.AUXILIARY in kinds.values() else Signal.INSTRUMENT
-    return [c for c in columns if kinds[c] >= least and (headings[c] or not np.isnan(columns[c]).all())]
+    return [column for column in columns if kinds[column] >= least]
 
 
 def chosen(choice: str, columns: Columns, headings: Sequence[str]) -> list[int]:

@@ -14,7 +14,7 @@ from ..limits import check_points
 from ..options import ReadOptions
 from ..spectrum import Recording
 from ..vocabulary import coordinate_of, field_of, names_axis
-from .dialect import MISSING
+from .dialect import is_word
 from .layout import Header
 from .parsing import Block, parse, without_footer
 
@@ -94,19 +94,15 @@ def _details(block: Block, fields: dict[str, list[int]], header: Header) -> dict
 
 def _below_headings(chunk: bytes, header: Header) -> bytes:
     """Skip further lines of header: units, or the same axis in another unit."""
-    while line := re.match(rb"\s*?[^\r\n]+", chunk):
+    while line := re.match(rb"[\r\n]*+[^\r\n]+", chunk):
         cells = header.dialect.split(line[0].decode().strip("\r\n"))
         spectral = [cells[column] for column in header.columns if column < len(cells)]
         values = np.array([header.dialect.number(cell) for cell in spectral])
-        in_words = np.isnan(values).all() and len(spectral) == len(header.columns) and all(map(_is_unit, spectral))
+        in_words = len(spectral) == len(header.columns) and all(map(is_word, spectral))
         if not in_words and not (any(map(names_axis, cells[: header.columns[0]])) and likeness(values)):
             break
         chunk = chunk[line.end() :]
     return chunk
-
-
-def _is_unit(cell: str) -> bool:
-    return bool(cell.strip()) and not MISSING.fullmatch(cell)
 
 
 def _spectra_only(block: Block, header: Header) -> Block:

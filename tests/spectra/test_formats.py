@@ -1,0 +1,230 @@
+"""Binary formats and JCAMP-DX, from files made here."""
+
+import gzip
+import struct
+
+import h5py
+import numpy as np
+import pytest
+import xlsxwriter
+from scipy.io import savemat
+from spectra_samples import AXIS, NM, PIXELS, ROWS, Y, assert_holds, columns, lines, save, survives_damage
+
+from ramankit.errors import RamanError
+from ramankit.spectra import Spectra, read, stored_axis, write
+
+
+def save_arrays(path, arrays):
+    if path.suffix == ".npz":
+        np.savez_compressed(path, **arrays)
+    elif path.suffix == ".mat":
+        savemat(
+            path, {name: np.asarray(a, object) if np.asarray(a).dtype.kind == "S" else a for name, a in arrays.items()}
+        )
+    else:
+        with h5py.File(path, "w") as file:
+            file.update(arrays)
+    return path
+
+
+def save_workbook(path, *sheets):
+    with xlsxwriter.Workbook(path) as workbook:
+        for rows in sheets:
+            sheet = workbook.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number + 1, 1, row)
+    return path
+
+
+def save_spc(path, flags, exponent, body, count=1, unit=13, planes=0):
+    header = struct.pack("<BBBbIddIB", flags, 0x4B, 0, exponent, len(AXIS), 1700, 205, count, unit).ljust(312, b"\0")
+    path.write_bytes((header + struct.pack("<fIf", 2, planes, 5)).ljust(512, b"\0") + body)
+    return path
+
+
+def subheader(exponent=-128, points=0):
+    return struct.pack("<xb14xI12x", exponent, points)
+
+
+def jcamp(table, points, form="(X++(Y..Y))"):
+    fields = f"XUNITS=1/CM\n##FIRSTX=100\n##LASTX={98 + 2 * points}\n##YFACTOR=0.5\n##NPOINTS={points}"
+    return f"##TITLE=a\n##JCAMP-DX=4.24 $$ remark\n##{fields}\n##XYDATA={form}\n{table}\n##END=\n"
+
+
+ARRAYS = {
+    "named": {"wavenumbers": AXIS, "spectra": ROWS},
+    "transposed": {"x": AXIS[::-1], "data": ROWS.T[::-1]},
+    "scikit-learn": {"X": ROWS, "y": np.arange(3), "w": AXIS},
+    "candidates": {
+        "pixel": PIXELS,
+        "wavelength": NM,
+        "raman_shift": AXIS,
+        "raw": ROWS + 1,
+        "processed": ROWS,
+        "dark": Y,
+    },
+    "nm": {"wavelength": NM, "counts": ROWS, "laser_nm": 532.0},
+    "axis in the first row": {"table": np.vstack([AXIS, ROWS])},
+    "axis in the first column": {"table": np.vstack([AXIS, ROWS]).T},
+}
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".mat", ".h5"])
+class TestArrays:
+    @pytest.mark.parametrize("layout", ARRAYS)
+    def test_layouts(self, tmp_path, suffix, layout):
+        assert_holds(read(save_arrays(tmp_path / f"a{suffix}", ARRAYS[layout])), ROWS)
+
+    def test_labels_and_groups(self, tmp_path, suffix):
+        arrays = ARRAYS["named"] | {"labels": np.array([b"PE", b"007", b"NA"]), "patient": np.array([1.0, 1, 2])}
+        spectra = read(save_arrays(tmp_path / f"a{suffix}", arrays), group_column="patient")
+        assert (spectra.labels, spectra.groups) == (["PE", "007", "NA"], ["1", "1", "2"])
+
+    def test_a_cube_is_a_map(self, tmp_path, suffix):
+        spectra = read(save_arrays(tmp_path / f"a{suffix}", {"shift": AXIS, "cube": np.stack([ROWS, ROWS + 1])}))
+        assert_holds(spectra, [*ROWS, *ROWS + 1])
+        assert spectra.positions[[1, 5]].tolist() == [[1, 0], [2, 1]]
+
+    def test_ambiguity_names_the_option(self, tmp_path, suffix):
+        path = save_arrays(tmp_path / f"a{suffix}", {"shift": AXIS, "first": ROWS + 1, "second": ROWS})
+        with pytest.raises(RamanError, match="--intensity-column"):
+            read(path)
+        assert_holds(read(path, intensity_column="second"), ROWS)
+        with pytest.raises(RamanError, match="--layout"):
+            read(save_arrays(path, {"shift": AXIS, "data": np.tile(Y, (len(Y), 1))}))
+
+
+def test_npy_with_its_axis_in_another_file(tmp_path):
+    np.save(tmp_path / "a.npy", ROWS[:, ::-1])
+    np.save(tmp_path / "axis.npy", AXIS[::-1])
+    with pytest.raises(RamanError, match="--axis FILE"):
+        read(tmp_path / "a.npy")
+    assert_holds(read(tmp_path / "a.npy", axis=tmp_path / "axis.npy"), ROWS)
+    assert stored_axis(tmp_path / "axis.npy").tolist() == AXIS[::-1].tolist()
+
+
+def test_pickles_are_not_loaded(tmp_path):
+    with pytest.raises(RamanError, match="Python objects"):
+        read(save_arrays(tmp_path / "a.npz", ARRAYS["named"] | {"labels": np.array(["a", "b", None])}))
+
+
+def test_hdf5_with_a_group_for_each_measurement(tmp_path):
+    arrays = {f"{n}/{name}": values for n, row in enumerate(ROWS) for name, values in (("x", AXIS), ("y", row))}
+    assert_holds(read(save_arrays(tmp_path / "a.h5", arrays)), ROWS)
+
+
+def test_hdf5_units_are_heeded(tmp_path):
+    with h5py.File(save_arrays(tmp_path / "a.h5", {"axis": NM, "data": ROWS}), "a") as file:
+        file["axis"].attrs["units"] = "nm"
+    with pytest.raises(RamanError, match="--laser"):
+        read(tmp_path / "a.h5")
+
+
+def test_matlab_7_3(tmp_path):
+    path = tmp_path / "a.mat"
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.update({"wn": AXIS[:, None], "spectra": ROWS.T, "#refs#/a": np.array([[80], [69]], np.uint16)})
+        file["#refs#/a"].attrs["MATLAB_class"] = np.bytes_("char")
+        file["labels"] = np.array([[file["#refs#/a"].ref] * 3], h5py.ref_dtype)
+        file["labels"].attrs["MATLAB_class"] = np.bytes_("cell")
+    path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(128) + path.read_bytes()[128:])
+    assert_holds(read(path), ROWS)
+    assert read(path).labels == ["PE"] * 3
+
+
+def test_workbook_with_notes_and_two_sheets_of_spectra(tmp_path):
+    notes = [["Operator", "someone"], ["Power", 5], ["Time", 10]]
+    wide = [["label", *AXIS], ["007", *ROWS[1]], [7, *ROWS[2]]]
+    spectra = read(save_workbook(tmp_path / "a.xlsx", notes, [["Title"], ["shift", "a"], *np.c_[AXIS, Y]], wide))
+    assert_holds(spectra, ROWS)
+    assert spectra.labels == ["", "007", "7"]
+
+
+def test_spc_with_short_integers_and_planes(tmp_path):
+    row = np.arange(len(AXIS), dtype="<i2")
+    spectra = read(save_spc(tmp_path / "a.spc", 1 | 4, 0, (subheader(17) + row.tobytes()) * 6, 6, planes=2))
+    assert_holds(spectra, [2 * row[::-1]] * 6, np.linspace(205, 1700, len(AXIS)))
+    assert spectra.positions.tolist() == [[0, 0], [2, 0], [4, 0], [0, 5], [2, 5], [4, 5]]
+
+
+def test_spc_where_each_spectrum_has_its_axis(tmp_path):
+    body = b"".join(subheader(points=len(row)) + np.array([NM, row], "<f4").tobytes() for row in ROWS)
+    path = save_spc(tmp_path / "a.spc", 4 | 64 | 128, -128, body, 3, unit=3)
+    with pytest.raises(RamanError, match="--laser"):
+        read(path)
+    assert_holds(read(path, laser=532), ROWS)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "100 10 21 20 20 20\n110 -5 -4 -3",
+        "100+10+2.1E+01+20+20+20-5-4-3",
+        "100A0B1B0U\n110edc",
+        "100A0J1j%T\n108B0k5JT",
+        "100A0J1B0UeJT\n114c",
+    ],
+    ids=["plain", "packed", "squeezed", "differences", "mixed"],
+)
+def test_jcamp_forms(tmp_path, table):
+    expected = np.array([10, 21, 20, 20, 20, -5, -4, -3]) / 2
+    assert_holds(read(save(tmp_path / "a.jdx", jcamp(table, 8))), expected, np.arange(100, 116, 2))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (jcamp("100 1 2 3", 8), "promises 8 points"),
+        (jcamp("100A0J1\n102A0JT", 4), "check value"),
+        (jcamp("100A0s99999999", 8), "limit"),
+        (jcamp("100,1", 1, "(XY..XY)").replace("XYDATA", "PEAK TABLE"), "peak table"),
+    ],
+)
+def test_jcamp_refusals(tmp_path, text, message):
+    with pytest.raises(RamanError, match=message):
+        read(save(tmp_path / "a.jdx", text))
+
+
+def test_metrohm(tmp_path):
+    text = f'"Name","a"\n"Firstwavenumber","400"\n"LastWavenumber","699"\n"Intensities","{lines([Y]).strip()}"\n'
+    assert_holds(read(save(tmp_path / "a.csv", text)), Y, 400 + PIXELS)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".h5"])
+@pytest.mark.parametrize("axis", [AXIS, PIXELS], ids=["uneven", "counting"])
+def test_written_spectra_read_back_the_same(tmp_path, suffix, axis):
+    rows = ROWS * [[1e-12], [1], [1e9]]
+    rows[1, :2] = np.nan, np.inf
+    texts = ["=1+1", "<b>", 'é, "x"'], ["007", "", "NA"], ["-a", "b", "c"]
+    original = Spectra(axis, rows, *texts, positions=[[0, 1], [-2.5, 1], [3, 1]])
+    write(tmp_path / f"a{suffix}", original)
+    copy = read(tmp_path / f"a{suffix}")
+    for field in ("axis", "intensities", "labels", "groups", "names", "positions"):
+        np.testing.assert_array_equal(getattr(copy, field), getattr(original, field))
+
+
+def test_a_formula_is_written_as_text(tmp_path):
+    write(tmp_path / "a.csv", Spectra(AXIS, Y, ["=1+1"]))
+    assert "\n'=1+1," in (tmp_path / "a.csv").read_text(encoding="utf-8")
+
+
+def save_packed(path):
+    path.write_bytes(gzip.compress(columns(AXIS, Y).encode()))
+    return path
+
+
+SAMPLES = {
+    "a.txt": lambda path: save(path, "Shift;Counts\n" + columns(AXIS, Y, separator=";")),
+    "a.csv": lambda path: save(path, lines([["label", *AXIS], ["A", *Y]])),
+    "a.txt.gz": save_packed,
+    "a.jdx": lambda path: save(path, jcamp("100A0J1j%T\n108B0k5JT", 8)),
+    "a.xlsx": lambda path: save_workbook(path, np.c_[AXIS, Y]),
+    "a.spc": lambda path: save_spc(path, 0, -128, subheader() + Y.astype("<f4").tobytes()),
+    "a.npy": lambda path: np.save(path, [AXIS, Y]) or path,
+    **{f"a{suffix}": lambda path: save_arrays(path, ARRAYS["named"]) for suffix in (".npz", ".mat", ".h5")},
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_damaged_files_give_spectra_or_a_reason(tmp_path, name):
+    survives_damage(SAMPLES[name](tmp_path / name), tmp_path)
