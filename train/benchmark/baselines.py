@@ -24,9 +24,10 @@ from ramankit.train.outcome import conclude, scaled
 from ramankit.train.settings import Settings
 
 KERNELS = ("linear", "rbf", "sigmoid")
+DEPTHS: tuple[int | str, ...] = ("none", 10, 20)
 GRIDS: dict[str, list[Point]] = {
     "svc": [{"C": c, "kernel": kernel} for c, kernel in product((0.1, 1, 10), KERNELS)],
-    "forest": [{"trees": trees, "depth": depth} for trees, depth in product((100, 300, 500), ("none", 10, 20))],
+    "forest": [{"trees": trees, "depth": depth} for trees, depth in product((100, 300, 500), DEPTHS)],
 }
 NETWORKS = {"svc": f"{__name__}:SupportVectors", "forest": f"{__name__}:Forest"}
 

@@ -109,6 +109,8 @@ class TaskData:
         for parts in stages:
             parts[:] = [replace(part, labels=match_labels(part.labels or (), classes)) for part in parts]
             classes = sorted({*classes, *(label for part in parts for label in part.labels or () if label)})
+        if len(classes) < 2:
+            raise RamanError(f"{self.task.name}: training needs at least two classes")
         return [gather(parts, axis, classes) for parts in stages]
 
     def _axis(self, parts: list[Spectra]) -> Axis:

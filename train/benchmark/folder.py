@@ -17,17 +17,18 @@ from ramankit.train.benchmark.plan import slug
 
 log = logging.getLogger(__name__)
 
+CACHE = ".cache"
 HEX = "[0-9a-f]"
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.cache = path / ".cache"
+        self.cache = path / CACHE
         self.tasks = {task.name: task for task in read_results(path)}
 
     def store_subset(self, task: str, name: str, spectra: Spectra, merges: dict[str, str]) -> Subset:
-        content = digest(hashlib.sha256(spectra.intensities).hexdigest(), spectra.axis.tolist(), spectra.labels)
+        content = digest(hashlib.sha256(spectra.intensities.data).hexdigest(), spectra.axis.tolist(), spectra.labels)
         file = f"{slug(task)}/{slug(name)}-{content}.h5"
         (self.path / file).parent.mkdir(exist_ok=True)
         write(self.path / file, spectra)
@@ -60,6 +61,13 @@ class Folder:
         for path in set((self.path / slug(task) / slug(model)).glob(f"run*-{12 * HEX}.pt")) - needed:
             path.unlink()
 
+    def remove_drafts(self) -> None:
+        """Delete the half-written files of a process that was killed."""
+        draft = f".{8 * HEX}.part."
+        for pattern in (f"{draft}results.*", *(f"{name}/**/{draft}*" for name in (CACHE, *map(slug, self.tasks)))):
+            for path in self.path.glob(pattern):
+                path.unlink()
+
     def _list(self, task: TaskResults) -> None:
         self.tasks[task.name] = task
         write_results(self.path, list(self.tasks.values()))
@@ -84,8 +92,7 @@ def claim(path: Path) -> Iterator[Folder]:
         if not is_results_folder(path):
             write_results(path, [])
         folder = Folder(path)
-        for draft in path.rglob(f".{8 * HEX}.part.*"):  # Left by a process that was killed.
-            draft.unlink()
+        folder.remove_drafts()
         yield folder
     finally:
         lock.release()

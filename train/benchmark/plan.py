@@ -45,7 +45,7 @@ class Plan:
                 network_class(model)
 
     def grid(self, task: Task, model: str) -> list[Point]:
-        best = task.published_grid.get(model, {}) if self.published_grid else {}
+        best = task.published_grid.get(model, {}) if self.published_grid and task.published else {}
         if self.published_grid and not best:
             log.info("%s, %s: there is no published grid point to go to", task.name, model)
         if model in baselines.GRIDS:

@@ -47,7 +47,7 @@ class Runner:
                 self._contest(task, model, run, [search.leader.point])
                 for run in range(2, plan.runs + 1)
                 for (task, model), search in zip(pairs, self.searches, strict=True)
-                if search.leader
+                if search.leader and self.folder.results(task.name, model)
             ]
             self._settle(self.repeats, progress)
         if not progress.done:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 from unittest.mock import patch
 
@@ -38,7 +39,7 @@ class Cluster:
         resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
         self.gpus = int(device != "cpu" and resources.get("GPU", 0) > 0)
         self.slots = int(resources["GPU"] if self.gpus else resources.get("CPU", 0) // threads)
-        if threads > max(node["Resources"].get("CPU", 0) for node in ray.nodes()):  # type: ignore[no-untyped-call]
+        if threads > max(node["Resources"].get("CPU", 0) for node in ray.nodes()):
             raise RamanError(f"--threads {threads}: no machine in the Ray cluster has that many cores")
         log.info("Ray runs up to %d trials at once", self.slots)
 
@@ -46,12 +47,16 @@ class Cluster:
         import ray
 
         remote = ray.remote(execute)
+        waiting = iter(trials)
         running: dict[Any, Trial] = {}
-        for trial in trials:
-            quiet = replace(trial, settings=replace(trial.settings, progress=False))
-            placed = remote.options(num_cpus=self.threads, num_gpus=0 if trial.is_baseline else self.gpus)
-            running[placed.remote(quiet, self.pools[trial.task], self.threads)] = trial
-        while running:
+        while True:
+            # A short queue keeps the grid's order, so that points which can no longer win are never started.
+            for trial in islice(waiting, 2 * self.slots - len(running)):
+                quiet = replace(trial, settings=replace(trial.settings, progress=False))
+                placed = remote.options(num_cpus=self.threads, num_gpus=0 if trial.is_baseline else self.gpus)
+                running[placed.remote(quiet, self.pools[trial.task], self.threads)] = trial
+            if not running:
+                return
             (done,), _ = ray.wait(list(running))
             try:
                 outcome = ray.get(done)

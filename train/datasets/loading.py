@@ -10,7 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from importlib.resources.abc import Traversable
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from ramankit import __version__
 from ramankit.errors import RamanError
@@ -48,8 +50,8 @@ class LocalCopy:
             yield spectra
         published = [self.published[name].spectra or 0 for name in names if name in self.published]
         difference = (
-            f"{', '.join(patterns)}: found {counted(total, 'spectrum', 'spectra')} in {counted(len(distinct), 'file')}, "
-            f"where {self.dataset.name} as published has {sum(published):,} in {len(published)}"
+            f"{', '.join(patterns)}: found {counted(total, 'spectrum', 'spectra')} in "
+            f"{counted(len(distinct), 'file')}, where {self.dataset.name} has {sum(published):,} in {len(published)}"
         )
         if (total, len(distinct)) != (sum(published), len(published)) and difference not in self.differences:
             self.differences.append(difference)
@@ -94,6 +96,6 @@ class LocalCopy:
 def sha256(file: Traversable) -> str:
     try:
         with file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
     except (zipfile.BadZipFile, zlib.error) as error:
         raise RamanError(f"{file}: the archive is damaged ({error})") from error

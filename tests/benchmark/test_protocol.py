@@ -1,0 +1,157 @@
+"""The rules of the search, and the paper's four tasks through the command."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from benchmark_data import write_api, write_bacteria, write_mlrod
+
+from ramankit.export import Checkpoint
+from ramankit.infer import Classifier
+from ramankit.infer.commands import main as infer
+from ramankit.infer.results import read_results
+from ramankit.infer.tables import published_scores
+from ramankit.train.benchmark.plan import Plan
+from ramankit.train.benchmark.tasks import PAPER_TASKS, load_task
+from ramankit.train.benchmark.trials import Outcome, Record
+from ramankit.train.commands.benchmark import MODELS
+from ramankit.train.settings import Settings
+
+API = load_task("api")
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return Plan([API], [], Settings(recipe="paper"), tmp_path)
+
+
+def search(plan):
+    return plan.contest(API, "data", "sanet", 1, plan.grid(API, "sanet"))
+
+
+def finish(contest, index, accuracy):
+    trial = contest.trials[index]
+    contest.enter(trial, Outcome(Record(trial.point, "float32", accuracy, 1.0, []), b"weights"))
+
+
+def test_the_grids(plan):
+    def points(plan, model):
+        return [tuple(point.values()) for point in plan.grid(API, model)]
+
+    assert points(plan, "sanet") == [(size, lr) for size in (32, 128, 512) for lr in (1e-3, 1e-4, 1e-5)]
+    assert points(plan, "svc") == [(c, kernel) for c in (0.1, 1, 10) for kernel in ("linear", "rbf", "sigmoid")]
+    assert points(plan, "forest") == [(trees, depth) for trees in (100, 300, 500) for depth in ("none", 10, 20)]
+    fixed = replace(plan, settings=replace(plan.settings, lr=0.5))
+    assert points(fixed, "sanet") == [(32, 0.5), (128, 0.5), (512, 0.5)]
+    assert points(replace(plan, published_grid=True), "transformer") == [(512, 1e-5)]
+
+
+@pytest.mark.parametrize("task", [load_task(name) for name in PAPER_TASKS], ids=PAPER_TASKS)
+def test_each_published_point_lies_on_its_grid(plan, task):
+    for model in MODELS:
+        (point,) = replace(plan, published_grid=True).grid(task, model)
+        assert point in plan.grid(task, model)
+
+
+def test_the_first_to_reach_a_score_keeps_it_and_alone_keeps_its_checkpoint(plan):
+    contest = search(plan)
+    for index, accuracy in ((0, 0.5), (5, 0.9), (2, 0.9), (7, 0.9)):
+        finish(contest, index, accuracy)
+    resumed = search(plan)
+    assert resumed.leader == contest.trials[2]
+    assert list(plan.out.rglob("*.pt")) == [resumed.leader.checkpoint]
+    assert resumed.pending() == [contest.trials[index] for index in (1, 3, 4, 6, 8)]
+
+
+def test_points_after_a_perfect_score_are_not_tried(plan):
+    contest = search(plan)
+    finish(contest, 1, 1.0)
+    assert contest.pending() == contest.trials[:1]
+
+
+def test_a_beaten_point_is_trained_again_only_if_it_is_wanted_alone(plan):
+    contest = search(plan)
+    finish(contest, 0, 0.5)
+    narrow = replace(plan, published_grid=True)
+    assert search(narrow).pending() == []
+    finish(contest, 1, 0.6)
+    assert search(narrow).pending() == contest.trials[:1]
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"epochs": 3}, {"precision": "bfloat16"}, {"recipe": "robust"}])
+def test_other_settings_never_share_a_trial(plan, change):
+    changed = replace(plan, settings=replace(plan.settings, **change))
+    point = [{"batch_size": 32, "lr": 1e-3}]
+    assert len({each.contest(API, "data", "sanet", 1, point).trials[0].stem for each in (plan, changed)}) == 2
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, run_benchmark):
+    """A results folder of all four tasks, whose data is gone."""
+    root = tmp_path_factory.mktemp("paper")
+    for write in (write_mlrod, write_bacteria, write_api):
+        write(root / "data" / write.__name__)
+    options = ("--data", root / "data", "--epochs", 1, "--published-grid")
+    run_benchmark(root / "first", *options, "--models", "ramannet,svc")
+    run_benchmark(root / "first", *options, "--models", "forest", "--tasks", "api")
+    shutil.rmtree(root / "data")
+    shutil.rmtree(root / "first" / ".cache")
+    return (root / "first").rename(root / "moved")
+
+
+def recorded(folder):
+    rows = csv.DictReader((folder / "results.csv").read_text("utf-8").splitlines())
+    return {(row["task"], row["subset"], row["model"]): row for row in rows}
+
+
+def test_there_is_a_row_for_each_published_one(finished):
+    rows = recorded(finished)
+    expected = {key for key in published_scores() if key[2] in ("ramannet", "svc") or key[::2] == ("api", "forest")}
+    assert {key for key in rows if key[1] != "gabbro_50_relabelled"} == expected
+    row = rows["bacteria-30", "test", "ramannet"]
+    assert (row["run"], row["batch_size"], row["lr"], row["precision"]) == ("1", "32", "0.001", "float32")
+    assert float(rows["bacteria-30", "test", "svc"]["accuracy"]) > 0.95
+    assert float(rows["api", "32_labels", "svc"]["accuracy"]) < 0.9
+    assert float(rows["api", "31_compounds", "svc"]["accuracy"]) == 1
+
+
+def test_on_bacteria_networks_fine_tune_and_baselines_see_the_second_set_alone(finished):
+    network, svc = next(task for task in read_results(finished) if task.name == "bacteria-30").results
+    assert [epoch["stage"] for epoch in network.history] == [0, 1]
+    assert network.validation_accuracy == pytest.approx(network.history[-1]["validation_accuracy"])
+    assert Checkpoint.load((finished / network.file).with_suffix(".pt")).blueprint["descending"]
+    assert [Classifier(finished / each.file).card.training["spectra"] for each in (network, svc)] == [240, 120]
+
+
+def test_the_scores_are_rebuilt_without_pytorch(finished):
+    script = "import sys; sys.modules['torch'] = None; from ramankit.infer.commands import main; sys.exit(main())"
+    command = [sys.executable, "-c", script, "evaluate", finished, "--format", "json", "--threads", "1"]
+    rebuilt = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert {
+        (row["task"], row["subset"], row["model"]): (row["accuracy"], row["macro_f1"]) for row in rebuilt["scores"]
+    } == {key: (float(row["accuracy"]), float(row["macro_f1"])) for key, row in recorded(finished).items()}
+    assert len(rebuilt["sizes"]) == 9
+
+
+def test_rebuilt_tables_come_from_the_files(finished, tmp_path, capsys):
+    folder = shutil.copytree(finished, tmp_path / "copy")
+    isolates, treatments = (next((folder / task / "svc").glob("*.onnx")) for task in ("bacteria-30", "bacteria-8"))
+    treatments.replace(isolates)
+    assert infer(["evaluate", str(folder), "--threads", "1"]) == 1
+    out, err = capsys.readouterr()
+    assert f"{treatments}: no such model file" in err
+    assert "scores 0.0000 here" in err
+    assert all(f"Table {number}" in out for number in (1, 3, 4, 5))
+    assert "83.67%  84.06% ± 0.76%" in out
+    assert "differs from the published set" in out
+
+
+@pytest.mark.parametrize(("index", "cause"), [('{"format": 99}', "format 99"), ("[", "damaged"), ("[1]", "damaged")])
+def test_a_foreign_index_is_refused(tmp_path, capsys, index, cause):
+    (tmp_path / "results.json").write_text(index)
+    assert infer(["evaluate", str(tmp_path)]) == 1
+    assert cause in capsys.readouterr().err
