@@ -32,8 +32,9 @@ class Single(Scorer):
 
     def novelty(self, scaled: Tensor) -> Tensor:
         """The root mean square of the residual."""
-        residual = (scaled * scaled).sum(1) - (scaled @ self.components).square().sum(1)
-        return (residual / len(self.components)).clamp(1e-8, 0.99).sqrt()
+        # A difference of two sums of squares would be cheaper, but cancels to noise where a runtime uses bfloat16.
+        residual = torch.addmm(scaled, scaled @ self.components, self.components.T, alpha=-1)
+        return ((residual * residual).sum(1) / len(self.components)).clamp(1e-8, 0.99).sqrt()
 
     def learn_components(self, scaled: Tensor) -> None:
         # Few components for few spectra, so that the file cannot hold any one of them.
