@@ -71,6 +71,8 @@ def shifts(recording: Recording, options: ReadOptions, calibration: Axis | None)
     if unit == "pixel":
         return _calibrated(axis, calibration)
     if unit == "cm-1" and low < MAX_SHIFT:
+        if max(high, -low) > 10 * MAX_SHIFT:
+            raise RamanError(f"the axis runs from {low:g} to {high:g}, far past any Raman shift")
         return axis
     if unit not in ("cm-1", "nm"):
         raise RamanError(f"the axis is in {unit}; export it as Raman shift in cm-1")

@@ -10,17 +10,17 @@ from typing import NamedTuple
 from ramankit.errors import RamanError
 from ramankit.files import StrPath
 
-from .formats import opened, suffix_of
+from .formats import SUFFIX, opened, suffix_of
 from .options import ReadOptions
-from .tables.dialect import NUMBER, SEPARATORS, Dialect
+from .tables.dialect import SEPARATORS, Dialect
 from .tables.text import chunks
-from .vocabulary import field_of, names_axis, plain, unit_of
+from .vocabulary import Signal, check_chosen_columns, field_of, plain, signal_of, unit_of
 
 Paths = StrPath | Iterable[StrPath]
 
-STRAY_SUFFIXES = frozenset(
-    ".bak .bmp .db .doc .docx .exe .gif .heic .htm .html .ini .ipynb .jpeg .jpg .json .jsonl .lnk .log .m .md .mp4 "
-    ".odt .onnx .pdf .png .ppt .pptx .pt .py .r .rst .rtf .sh .svg .tif .tiff .tmp .toml .webp .xml .yaml .yml".split()
+STRAY_SUFFIX = re.compile(
+    r"\.(bmp|gif|heic|jpe?g|mp4|png|svg|tiff?|webp|docx?|html?|md|odt|pdf|pptx?|rst|rtf|ipynb|m|py|r|sh"
+    r"|bak|db|exe|ini|jsonl?|lnk|log|onnx|pt|tmp|toml|xml|ya?ml)"
 )
 HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -41,8 +41,7 @@ def as_list(paths: Paths) -> list[str]:
 
 def stem(path: str) -> str:
     """A file's name without its extension: its group, so that a map or a measurement saved twice is never split."""
-    name = path.rpartition(os.sep)[2].rpartition("/")[2]
-    return name[: len(name) - len(suffix_of(name)) - 3 * name.lower().endswith(".gz")]
+    return SUFFIX.sub("", path.rpartition(os.sep)[2].rpartition("/")[2])
 
 
 def input_files(paths: Paths, options: ReadOptions | None = None) -> Iterator[Path]:
@@ -100,7 +99,7 @@ def _walk(
         elif item.is_dir():
             if (real := Path(item.path).resolve()) not in above:  # A link may lead back up.
                 yield from _walk(item.path, (*place, item.name), above | {real}, strays)
-        elif suffix_of(item.name) in STRAY_SUFFIXES or not (item.is_file() or item.is_symlink()):
+        elif STRAY_SUFFIX.fullmatch(suffix_of(item.name)) or not (item.is_file() or item.is_symlink()):
             strays.append(item.path)
         else:
             yield item.path, place
@@ -108,9 +107,34 @@ def _walk(
 
 def _manifest(path: str, options: ReadOptions) -> list[Entry] | None:
     """The entries of a table of files with their labels and groups, or None if the file is something else."""
-    if suffix_of(path) not in TABLE_SUFFIXES or not Path(path).is_file():
+    table = None
+    if suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file():
+        with suppress(Exception):  # Whatever is wrong with the file is reported when it is read as spectra.
+            table = _table_of_files(path)
+    if table is None:
         return None
-    with suppress(Exception), Path(path).open("rb") as file:  # Whatever is wrong is reported when it is read.
+    headings, *rows = table
+    columns: dict[str | None, int] = {}
+    for column, heading in enumerate(headings):
+        columns.setdefault(field_of(heading, options), column)
+        if FILE_HEADING.fullmatch(plain(heading)):
+            columns.setdefault("files", column)
+    listing = []
+    for row in rows:
+        cells = [cell.strip() for cell in row] + [""] * len(headings)
+        name, label, group = (cells[columns[key]] if key in columns else None for key in ("files", "labels", "groups"))
+        if name:
+            listing.append(Entry(str(Path(path).parent / name.replace("\\", "/")), label, group))
+    # "File name, a.txt" may also be a line in an instrument's header.
+    if not listing or not (columns.keys() & {"labels", "groups"} or os.path.isfile(listing[0].path)):  # noqa: PTH113
+        return None
+    check_chosen_columns(columns, headings, options)
+    return listing
+
+
+def _table_of_files(path: str) -> list[list[str]] | None:
+    """The rows from the headings on, if one of a table's first lines has a heading for files and none for spectra."""
+    with Path(path).open("rb") as file:
         if suffix_of(path) == ".xlsx":
             from .formats.excel import sheets
 
@@ -119,32 +143,11 @@ def _manifest(path: str, options: ReadOptions) -> list[Entry] | None:
             text = chunks(*opened(file)[:2])
         head = next(text)
         for number, line in enumerate(head[:4096].decode(errors="ignore").splitlines()[:10]):
-            if re.search("file|path", line, re.IGNORECASE) and (found := _manifest_columns(line, options)):
-                lines = b"".join([head, *text]).decode().splitlines()[number + 1 :]
-                return list(_listed(Path(path).parent, lines, *found))
+            dialect = Dialect(next((separator for separator in SEPARATORS[:-1] if separator in line), ","))
+            cells = dialect.split(line) if re.search("file|path", line, re.IGNORECASE) else []
+            if any(FILE_HEADING.fullmatch(plain(cell)) for cell in cells):
+                numbered = sum(bool(re.search(r"\d", cell)) for cell in cells)
+                if numbered > 8 or any(unit_of(cell) == "cm-1" or signal_of(cell) > Signal.SAMPLE for cell in cells):
+                    return None
+                return list(map(dialect.split, b"".join([head, *text]).decode().splitlines()[number:]))
     return None
-
-
-def _manifest_columns(line: str, options: ReadOptions) -> tuple[Dialect, dict[str, int]] | None:
-    dialect = Dialect(next((separator for separator in SEPARATORS[:-1] if separator in line), ","))
-    cells = dialect.split(line)
-    columns: dict[str, int] = {}
-    for column, cell in enumerate(cells):
-        field = "file" if FILE_HEADING.fullmatch(plain(cell)) else field_of(cell, options)
-        columns.setdefault(field or ("class" if plain(cell) == "class" else ""), column)
-    if "class" in columns and not options.label_column:
-        columns.setdefault("labels", columns["class"])
-    spectral = any(re.search(r"\d\d", cell) and NUMBER.search(cell) for cell in cells[8:]) or any(
-        NUMBER.fullmatch(cell) or (names_axis(cell) and unit_of(cell) != "nm") for cell in cells
-    )
-    if "file" not in columns or spectral or not (len(cells) == 1 or columns.keys() & {"labels", "groups"}):
-        return None
-    return dialect, columns
-
-
-def _listed(folder: Path, lines: list[str], dialect: Dialect, columns: dict[str, int]) -> Iterator[Entry]:
-    for line in lines:
-        cells = [cell.strip() for cell in dialect.split(line)] + [""] * (max(columns.values()) + 1)
-        name, label, group = (cells[columns[key]] if key in columns else None for key in ("file", "labels", "groups"))
-        if name:
-            yield Entry(str(folder / name.replace("\\", "/")), label, group)

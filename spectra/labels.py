@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ramankit.errors import RamanError
 from ramankit.text import counted
@@ -33,7 +34,7 @@ FORMULA = re.compile(rf"(?:{ELEMENTS.replace(' ', '|')}|[\d().·+\-\[\] ])+")
 def read_labelled(
     paths: Paths, options: ReadOptions | None = None, unreadable: list[Unreadable] | None = None
 ) -> list[Spectra]:
-    """Every labelled spectrum under `paths`, with one spelling for each class.
+    """Every labelled spectrum under `paths`, with one spelling for each class and each group.
 
     Files that cannot be read are logged, left out, and appended to `unreadable` if that is given.
     Spectra with no label among labelled ones are logged and left out.
@@ -73,14 +74,17 @@ def read_labelled(
         sources = ", ".join(list(unlabelled)[:5]) + ", ..." * (len(unlabelled) > 5)
         log.warning("left out %s without a label, in %s", counted(unlabelled.total(), "spectrum", "spectra"), sources)
 
-    spelling = unify(label for part in parts for label in part.labels or ())
-    respelled = {label for label, name in spelling.items() if label != name}
-    return [
-        part
-        if respelled.isdisjoint(part.labels or ())
-        else replace(part, labels=[spelling[label] for label in part.labels or ()])
-        for part in parts
-    ]
+    return _respelled(_respelled(parts, "labels"), "groups")
+
+
+def _respelled(parts: list[Spectra], field: str) -> list[Spectra]:
+    spelling = unify(text for part in parts for text in getattr(part, field) or ())
+    changed = {text for text, name in spelling.items() if text != name}
+    for index, part in enumerate(parts):
+        if not changed.isdisjoint(texts := getattr(part, field) or ()):
+            changes: dict[str, Any] = {field: [spelling[text] for text in texts]}
+            parts[index] = replace(part, **changes)
+    return parts
 
 
 def match_labels(labels: Iterable[str], classes: Sequence[str]) -> list[str]:
@@ -88,11 +92,11 @@ def match_labels(labels: Iterable[str], classes: Sequence[str]) -> list[str]:
     labels = list(labels)
     known = defaultdict(list)
     for name in classes:
-        known[_tidy(name).casefold()].append(name)
+        known[_key(name)].append(name)
 
     def respell(label: str) -> str:
         tidy = _tidy(label)
-        matches = [name for name in known[tidy.casefold()] if not _different_formulas(tidy, _tidy(name))]
+        matches = [name for name in known[_key(label)] if not _different_formulas(tidy, _tidy(name))]
         return matches[0] if len(matches) == 1 else tidy if tidy in matches else label
 
     spelling = {label: respell(label) for label in set(labels)}
@@ -101,19 +105,25 @@ def match_labels(labels: Iterable[str], classes: Sequence[str]) -> list[str]:
 
 def unify(labels: Iterable[str]) -> dict[str, str]:
     """Map each label to the commonest spelling of its class."""
-    counts = Counter(labels)
     variants: dict[str, Counter[str]] = defaultdict(Counter)
-    for label, count in counts.items():
-        variants[_tidy(label).casefold()][_tidy(label)] += count
-    classes = []
-    for spellings in variants.values():
-        chemistry = sum(bool(FORMULA.fullmatch(spelling)) for spelling in spellings) > 1
-        classes += list(spellings) if chemistry else [max(sorted(spellings), key=spellings.__getitem__)]
-    return dict(zip(counts, match_labels(map(_tidy, counts), classes), strict=True))
+    for label, count in Counter(labels).items():
+        variants[_key(label)][label] = count
+    spelling = {}
+    for counts in variants.values():
+        tidy = {label: _tidy(label) for label in counts}
+        if len(counts) == 1 or sum(bool(FORMULA.fullmatch(name)) for name in set(tidy.values())) > 1:
+            spelling.update(tidy)
+        else:
+            spelling.update(dict.fromkeys(counts, tidy[max(sorted(counts), key=counts.__getitem__)]))
+    return spelling
 
 
 def _tidy(label: str) -> str:
     return unicodedata.normalize("NFC", label).strip()
+
+
+def _key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip().casefold()
 
 
 def _different_formulas(first: str, second: str) -> bool:

@@ -42,7 +42,7 @@ def read(path: StrPath, options: ReadOptions | None = None, **fields: Any) -> Sp
         if isinstance(part, Unreadable):
             raise RamanError(f"{part.source}: {part.reason}")
         parts.append(part)
-    return combine(parts)
+    return replace(combine(parts), source=os.fspath(path))
 
 
 def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra | Unreadable]:
@@ -52,7 +52,12 @@ def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra
     for path in as_list(paths):
         strays: list[str] = []
         empty = True
-        for entry in entries(path, options, strays):
+        try:
+            files = list(entries(path, options, strays))
+        except (RamanError, OSError) as error:
+            yield Unreadable(path, _reason(error))
+            continue
+        for entry in files:
             for part in _read_entry(entry, options, calibration, strays):
                 empty = False
                 yield part
@@ -109,14 +114,13 @@ def _recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
 
 def _details(recording: Recording, entry: Entry) -> dict[str, Any]:
     """What the file says of its spectra, with the label and the group that its folder or a manifest gives it."""
-    details, count = recording.details, len(recording.rows)
-    given = {"labels": entry.label, "groups": entry.group}
-    if entry.label is not None and entry.group is None and not details.keys() & given.keys():
-        given["groups"] = stem(entry.path)
-    given = {
-        field: text for field, text in given.items() if text is not None and (entry.listed or field not in details)
-    }
-    return details | {field: [text] * count for field, text in given.items()}
+    details, group = dict(recording.details), entry.group
+    if group is None and entry.label is not None and "labels" not in details and "groups" not in details:
+        group = stem(entry.path)
+    for field, text in (("labels", entry.label), ("groups", group)):
+        if text is not None and (entry.listed or field not in details):  # A manifest overrules a file; a folder not.
+            details[field] = [text] * len(recording.rows)
+    return details
 
 
 def _reason(error: Exception) -> str:

@@ -81,7 +81,8 @@ def combine(parts: Sequence[Spectra]) -> Spectra:
     highest = max((part.axis for part in parts), key=lambda other: other[-1])
     axis = np.concatenate([lowest[lowest < axis[0]], axis, highest[highest > axis[-1]]])
 
-    blocks, faults, start = [], {}, 0
+    faults: dict[int, str] = {}
+    blocks, start = [], 0
     for part in parts:
         rows = part.intensities
         if not np.array_equal(part.axis, axis):

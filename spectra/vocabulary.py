@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Container, Iterable
 from enum import IntEnum
 from functools import lru_cache
+
+from ramankit.errors import RamanError
 
 from .options import ReadOptions
 
@@ -23,7 +26,7 @@ UNITS = (
 )
 RELATIVE = _pattern(r"shift|raman|\brel\b|verschiebung|位移")
 SETTING = _pattern(r"laser|excitation|cent(er|re)|range|correction|count\b|start|\bend\b|\bsize|\bnum\b|units?$|=")
-BARE_AXIS = _pattern(r"\W*(x|x ?(axis|data|values?)|(spectral )?axis|raman)\W*$")
+BARE_AXIS = _pattern(r"\W*(x|x[ -]?(axis|data|values?)|(spectral )?axis|raman)\W*$")
 UNIT_ONLY = _pattern(r"\s*([\[(].*[\])]|nm|(rel\. ?)?(1/cm|cm\W{0,2}1)|a\.? ?u\.?|(ccd )?(cts|counts))\s*$")
 NAME = _pattern(r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$")
 POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)(?: ?(?:pos|position|coord\w*))?$")
@@ -120,6 +123,13 @@ def field_of(heading: str, options: ReadOptions) -> str | None:
     if coordinate_of(heading):
         return "positions"
     return "names" if name and NAME.match(name) else None
+
+
+def check_chosen_columns(found: Container[str | None], headings: Iterable[str], options: ReadOptions) -> None:
+    """A misspelt --group-column must not quietly leave the spectra ungrouped."""
+    for field, chosen in (("labels", options.label_column), ("groups", options.group_column)):
+        if chosen and field not in found:
+            raise RamanError(f"has no column {chosen!r} among {list(headings)[:20]}")
 
 
 def coordinate_of(heading: str) -> str | None:

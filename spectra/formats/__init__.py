@@ -2,10 +2,12 @@
 
 import gzip
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from typing import cast
+
+import numpy as np
 
 from ramankit.errors import RamanError
 
@@ -13,7 +15,7 @@ from ..limits import check_expansion
 from ..options import ReadOptions
 from ..spectrum import NoSpectraError, Recording
 from ..tables import read_table
-from ..tables.text import HEAD, UTF16_MARKS, chunks
+from ..tables.text import UTF16_MARKS, chunks
 
 # Each module has `read(path, options) -> Iterator[Recording]`.
 BINARY = {
@@ -46,24 +48,30 @@ NOT_READ = {
     (".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz"): ("archive", "the files in it"),
 }
 REFUSALS = {suffix: refusal for suffixes, refusal in NOT_READ.items() for suffix in suffixes}
+BUFFER = 2**16  # Bytes. Most files are smaller, and are read in one go.
 MAGIC = tuple(BINARY)
+SUFFIX = re.compile(r"(\.\w+?)(\.gz)?$", re.IGNORECASE)
+KEYED = re.compile(rb"\W{0,8}(##|\$\$|Name)")  # How the texts in TEXT start
 
 
 def suffix_of(path: str) -> str:
     """A file's extension in lower case, without any .gz."""
-    return os.path.splitext(path.lower().removesuffix(".gz"))[1]  # noqa: PTH122 (a Path costs more than a small file)
+    found = SUFFIX.search(path, len(path) - 12)
+    return found[1].lower() if found else ""
 
 
 def recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
     """Everything in one file, as stored."""
-    with open(path, "rb") as file:  # noqa: PTH123
-        start, read, packed = opened(file)
+    with open(path, "rb", BUFFER) as file:  # noqa: PTH123
+        start, read, packed = opened(cast(io.BufferedReader, file))
         if start.startswith(MAGIC) or (b"\0" in start[:4096] and not start.startswith(UTF16_MARKS)):
-            yield from _binary(path, start, packed, options)
+            found = _binary(path, start, packed, options)
+            # Damaged numbers are reported as such later, so NumPy need not warn of them.
+            yield from iter(np.errstate(all="ignore")(lambda: next(found, None)), None)
             return
         text = chunks(start, read)
-        for name, pattern in TEXT.items():
-            if start[:64].lstrip(b'\xef\xbb\xbf \r\n"').startswith((b"##", b"$$", b"Name")) and pattern.search(start):
+        for name, pattern in TEXT.items() if KEYED.match(start) else ():
+            if pattern.search(start):
                 yield from import_module(f"{__name__}.{name}").read(b"".join(text).decode())
                 return
         yield from read_table(text, options)
@@ -72,7 +80,7 @@ def recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
 def opened(file: io.BufferedReader) -> tuple[bytes, Callable[[int], bytes], bool]:
     """A file's first bytes, a function that reads on, and whether both come out of gzip."""
     if not file.peek(2).startswith(b"\x1f\x8b"):
-        return file.read(HEAD // 16), file.read, False
+        return file.read(BUFFER), file.read, False
     unpacked = gzip.GzipFile(fileobj=file)
 
     def read(size: int) -> bytes:
@@ -81,7 +89,7 @@ def opened(file: io.BufferedReader) -> tuple[bytes, Callable[[int], bytes], bool
             check_expansion(unpacked.tell(), file.tell())
         return data
 
-    return read(HEAD // 16), read, True
+    return read(BUFFER), read, True
 
 
 def _binary(path: str, start: bytes, packed: bool, options: ReadOptions) -> Iterator[Recording]:

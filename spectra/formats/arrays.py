@@ -16,7 +16,17 @@ from ..tables.columns import from_columns
 from ..tables.headings import Headings
 from ..tables.roles import axis_merit
 from ..tables.text import to_utf8
-from ..vocabulary import BARE_AXIS, Signal, field_of, laser_in_header, names_axis, plain, signal_of, unit_of
+from ..vocabulary import (
+    BARE_AXIS,
+    Signal,
+    check_chosen_columns,
+    field_of,
+    laser_in_header,
+    names_axis,
+    plain,
+    signal_of,
+    unit_of,
+)
 
 BLOCK = 2**22  # Numbers read at a time
 
@@ -152,9 +162,7 @@ def _details(arrays: Arrays, count: int, options: ReadOptions) -> dict[str, Any]
             field = "names" if name == "names" else field_of(name, options)
             if field in ("labels", "groups", "names"):
                 details[field] = array if array.ndim == 1 else np.ravel(array[...])
-    for field, choice in (("labels", options.label_column), ("groups", options.group_column)):
-        if choice and field not in details:
-            raise RamanError(f"has no array {choice!r} with a value for each of its {count:,} spectra")
+    check_chosen_columns(details, arrays, options)
     return details
 
 

@@ -15,6 +15,8 @@ from ..spectrum import Recording
 
 UNITS = {"RamanShift": "cm-1", "Nanometre": "nm", "Pixels": "pixel", "Arbitrary": None}
 BLOCK = struct.Struct("<4sIQ")  # Name, id, size
+SIZES = struct.Struct("<60xI8xQ12xI")  # Points, spectra, and lists of positions and times
+MAX_ORIGINS = 100
 
 
 class _SpectraOnly(WDFReader):  # type: ignore[misc]
@@ -26,7 +28,7 @@ class _SpectraOnly(WDFReader):  # type: ignore[misc]
 
 
 def read(path: str, options: ReadOptions) -> Iterator[Recording]:
-    _check_blocks(Path(path))
+    _check_sizes(Path(path))
     with closing(_SpectraOnly(path)) as wdf:
         rows = np.reshape(wdf.spectra, (wdf.count, wdf.point_per_spectrum))
     stage = [getattr(wdf, f"{name}pos", np.zeros(1)) for name in "xyz"]
@@ -39,9 +41,13 @@ def read(path: str, options: ReadOptions) -> Iterator[Recording]:
     yield Recording(wdf.xdata.astype(np.float64), rows, unit, np.nan_to_num(wdf.laser_length), details=details)
 
 
-def _check_blocks(path: Path) -> None:
-    """The library would loop for ever on a block of no size."""
+def _check_sizes(path: Path) -> None:
+    """The library trusts every size, and would loop for ever on a damaged one."""
     with path.open("rb") as file:
+        points, count, origins = SIZES.unpack(file.read(SIZES.size))
+        if not 0 < 4 * points * count < path.stat().st_size or origins > MAX_ORIGINS:
+            raise RamanError("the WDF file is empty, cut short or damaged: its header does not fit its size")
+        file.seek(0)
         while len(header := file.read(BLOCK.size)) == BLOCK.size:
             size = BLOCK.unpack(header)[2]
             if size < BLOCK.size:

@@ -8,14 +8,20 @@ from ..spectrum import NoSpectraError, Recording
 from .columns import read_columns
 from .dialect import sniff
 from .layout import find_header
+from .plain import read_plain
 from .rows import read_rows
 from .text import HEAD
 
 
 def read_table(chunks: Iterator[bytes], options: ReadOptions) -> Iterator[Recording]:
     head = b""
-    while len(head) < HEAD // 2 and (chunk := next(chunks, b"")):
+    for chunk in chunks:
         head += chunk
+        if len(head) > HEAD // 2:
+            break
+    else:
+        if plain := read_plain(head, options):
+            return iter([plain])
     if not head or head.isspace():
         raise NoSpectraError("the file is empty")
     dialect = sniff(head, options)

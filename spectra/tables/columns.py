@@ -111,7 +111,7 @@ def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadO
 def _numeric_keys(others: Columns, axis: Axis, place: int, names: tuple[str, ...], options: ReadOptions) -> Columns:
     """Positions and ids, which keep their value through a spectrum."""
     restarts = len(_restarts(axis[np.isfinite(axis)]))
-    keys = {}
+    keys: dict[int, Axis] = {}
     for column, values in others.items():
         present = values[~np.isnan(values)]
         changes = np.count_nonzero(present[1:] != present[:-1])
@@ -199,7 +199,7 @@ def _key_details(keys: Keys, names: tuple[str, ...], options: ReadOptions) -> di
         )
         if field in TEXT_FIELDS:
             details.setdefault(field, [value if isinstance(value, str) else f"{value:.15g}" for value in values])
-        elif field == "positions":
+        elif field == "positions" and values.dtype != object:
             coordinates.append((coordinate_of(names[column]) or "", values))
     if coordinates:
         spatial = [pair for pair in coordinates if pair[0] in ("x", "y", "z")]

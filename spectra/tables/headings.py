@@ -51,14 +51,16 @@ def headings(preamble: bytes, dialect: Dialect, options: ReadOptions) -> Heading
         and dialect.width > 2
         and row[1:] != [""] * len(row[1:])
     }
-    nearest = list(takewhile(lambda row: _is_headings(row, dialect), filter(None, aligned[:-5:-1])))
+    # A line that starts with a number is data with a bad cell.
+    upwards = [row for row in aligned[:-5:-1] if row and not NUMBER.fullmatch(row[0])]
+    nearest = list((takewhile if dialect.width == 2 else filter)(lambda row: _is_headings(row, dialect), upwards))
     if not nearest:
         hint = lines[-1] if lines and not re.search(r"\d\d|:", lines[-1]) and names_axis(lines[-1]) else ""
         return Headings(("",) * dialect.width, rows, hint)
 
     # The line that names the axis has the headings. Lines below it are units or remarks.
     naming = [row for row in nearest if any(heads_axis(cell) and not UNIT_ONLY.match(cell) for cell in row)]
-    in_units = any(map(UNIT_ONLY.match, nearest[0])) and all(UNIT_ONLY.match(c) or not c.strip() for c in nearest[0])
+    in_units = 2 * sum(map(bool, map(UNIT_ONLY.match, nearest[0]))) > len(dialect.numeric)
     names = naming[0] if naming else nearest[1] if in_units and len(nearest) > 1 else nearest[0]
     units = nearest[0] if names is not nearest[0] else [""] * dialect.width
     columns = tuple(

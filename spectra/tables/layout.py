@@ -120,7 +120,7 @@ def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOpt
         if across and not is_axis and field_of(heading, options):
             continue
         values = np.array([dialect.number(row[column]) for row in rows if column < len(row)])
-        count = np.count_nonzero(np.isfinite(values))
+        count = int(np.isfinite(values).sum())
         if count >= (2 if is_axis or not across else NO_CHANCE) and (kind := likeness(values)) > down:
             down, length, named = kind, count, names_axis(heading)
     if named and down >= Likeness.ORDERED:

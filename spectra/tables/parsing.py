@@ -36,7 +36,7 @@ def parse(
             if len(chunk) > LARGE and dialect.separator != " ":
                 return _with_arrow(chunk, dialect, numbers, texts, dtype)
             if len(numbers) == dialect.width:
-                return Block(_as_json(chunk, dialect))
+                return Block(as_json(chunk, dialect))
     return _cell_by_cell(chunk, dialect, numbers, texts, dtype)
 
 
@@ -83,16 +83,17 @@ def _with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: S
     return Block(values, {column: table[names[column]].to_pylist() for column in texts})
 
 
-def _as_json(chunk: bytes, dialect: Dialect) -> NDArray[np.float64]:
+def as_json(chunk: bytes, dialect: Dialect) -> NDArray[np.float64]:
     """Read nothing but numbers as one JSON list, which takes half the time of `numpy.loadtxt`."""
     skeleton = chunk.translate(None, b"0123456789+-eE \r" + dialect.decimal.encode())
     line = dialect.separator.strip(" ").encode() * (dialect.width - 1) + b"\n"
     lines = len(skeleton) // len(line)
     if skeleton != line * lines:
         raise ValueError("not a rectangle of numbers")
-    cells = b"\n".join(chunk.split()) if dialect.separator == " " else chunk.rstrip()
-    values = orjson.loads(b"[%b]" % cells.translate(_to_json(dialect.separator, dialect.decimal)))
-    return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values)).reshape(lines, dialect.width)
+    if dialect.separator == " " and (b"  " in chunk or chunk.startswith(b" ")):
+        chunk = b" ".join(chunk.split()) + b"\n"
+    values = orjson.loads(b"[%b0]" % chunk.translate(_to_json(dialect.separator, dialect.decimal)))
+    return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))[:-1].reshape(lines, dialect.width)
 
 
 @cache
@@ -104,7 +105,8 @@ def _cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts:
     text = chunk.decode()
     if '"' in text:  # A spreadsheet's cell may hold a line break.
         text = QUOTED.sub(lambda cell: re.sub(r"[\r\n]+", " ", cell[0]), text)
-    rows, words, faults = [], [], {}
+    rows: list[Any] = []
+    words, faults = [], {}
     for line in re.findall(r"[^\r\n]+", text):
         cells = dialect.cells(line)
         if not any(map(str.strip, cells)) or (COMMENT.match(line) and not dialect.is_data(line)):

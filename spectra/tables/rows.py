@@ -13,7 +13,7 @@ from ..axes import Likeness, likeness
 from ..limits import check_points
 from ..options import ReadOptions
 from ..spectrum import Recording
-from ..vocabulary import coordinate_of, field_of, names_axis
+from ..vocabulary import check_chosen_columns, coordinate_of, field_of, names_axis
 from .dialect import is_word
 from .layout import Header
 from .parsing import Block, parse, without_footer
@@ -61,9 +61,8 @@ def _fields(header: Header, options: ReadOptions) -> dict[str, list[int]]:
             field = "positions" if column in numeric else "names"
         if field and (field != "positions" or column in numeric or coordinate_of(heading) in ("x", "y", "z")):
             fields.setdefault(field, []).append(column)
-    for field, chosen in (("labels", options.label_column), ("groups", options.group_column)):
-        if chosen and field not in fields:
-            raise RamanError(f"has no column {chosen!r}; beside the spectra it has {list(others.values())[:20]}")
+    check_chosen_columns(fields, others.values(), options)
+    for field in ("labels", "groups"):
         if len(fields.get(field, ())) > 1:
             raise RamanError(f"has more than one column of {field}; rename or remove the others")
     if spatial := [i for i in fields.get("positions", ()) if coordinate_of(others[i]) in ("x", "y", "z")]:
@@ -110,9 +109,9 @@ def _spectra_only(block: Block, header: Header) -> Block:
     rows = block.numbers
     if block.faults:
         rows[list(block.faults)] = np.nan
-    axis = None if header.axis is None else header.axis.astype(rows.dtype)
+    axis = np.full(1, np.nan) if header.axis is None else header.axis.astype(rows.dtype)
     drop = set()
-    for row in np.flatnonzero(np.isnan(rows[:, 0]) | (axis is not None and rows[:, 0] == axis[0])):
+    for row in np.flatnonzero(np.isnan(rows[:, 0]) | (rows[:, 0] == axis[0])):
         words = [cells[row].strip() for cells in block.texts.values()]
         empty = row not in block.faults and not any(words) and np.isnan(rows[row]).all()
         repeats = words == [header.cells[column].strip() for column in block.texts] and np.array_equal(rows[row], axis)

@@ -11,7 +11,7 @@ from spectra_samples import AXIS, ROWS, Y, assert_holds, columns, lines, save
 
 from ramankit.command import dispatch
 from ramankit.errors import RamanError
-from ramankit.spectra import Unreadable, input_files, match_labels, read, read_labelled, stream
+from ramankit.spectra import ReadOptions, Unreadable, input_files, match_labels, read, read_labelled, stream
 
 TWO = columns(AXIS, Y)
 
@@ -77,6 +77,16 @@ def test_manifest(folder):
     assert labelled(manifest, unreadable=unreadable) == [("007", "p1"), ("NA", "")]
     assert [failure.source for failure in unreadable] == [str(folder / "absent.txt")]
     assert set(input_files(manifest)) == {manifest, folder / "PE/a.1.txt", folder / "pe/b.txt", folder / "absent.txt"}
+
+
+def test_a_manifest_with_other_column_names(folder):
+    manifest = save(folder / "list.csv", "path,material,patient\nPE/a.1.txt,PE,P1\npe/b.txt,PP,p1\n")
+    with pytest.raises(RamanError, match="--label-column"):
+        read_labelled(manifest)
+    with pytest.raises(RamanError, match="no column 'day'"):
+        read(manifest, group_column="day")
+    options = ReadOptions(label_column="material", group_column="patient")
+    assert labelled(manifest, options=options) == [("PE", "P1"), ("PP", "P1")]
 
 
 def test_a_manifest_in_a_folder_labels_its_files(tmp_path):

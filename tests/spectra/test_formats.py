@@ -120,6 +120,14 @@ def test_hdf5_units_are_heeded(tmp_path):
         read(tmp_path / "a.h5")
 
 
+def test_matlab_structs_and_text(tmp_path):
+    scans = np.array([(AXIS, row) for row in ROWS], [("shift", object), ("counts", object)])
+    savemat(tmp_path / "a.mat", {"scans": scans}, do_compression=True)
+    assert_holds(read(tmp_path / "a.mat"), ROWS)
+    savemat(tmp_path / "b.mat", {"set": ARRAYS["named"] | {"label": ["PE", "Café", "PET"], "phase": 1j * Y}})
+    assert read(tmp_path / "b.mat").labels == ["PE", "Café", "PET"]
+
+
 def test_matlab_7_3(tmp_path):
     path = tmp_path / "a.mat"
     with h5py.File(path, "w", userblock_size=512) as file:

@@ -196,6 +196,8 @@ REFUSED = [
     (columns(NM, AXIS, Y), "--shift-column", {"shift_column": "2", "intensity_column": "3"}),
     (SERIES, "--layout", {"layout": "rows"}),
     ("200\t1,234\n201\t999\n202\t1,100\n", "--decimal", None),
+    (TWO + f"{AXIS.sum()},{Y.sum()}\n", "far past any Raman shift", None),
+    ("Wavelength,Counts\n530,n.d.\n" + columns(NM, Y), "--laser NM", {"laser": 532}),
     ("", "empty", None),
     ("Some notes\non two lines\n", "no table", None),
     ("label,200,202,204\n", "no intensities", None),
