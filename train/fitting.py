@@ -2,19 +2,23 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from ramankit.errors import UsageError
 from ramankit.export.exporting import class_map_path, export
 from ramankit.files import StrPath, check_output
+from ramankit.infer import Classifier
+from ramankit.infer.report import model_report
 from ramankit.models.registry import network_class
 from ramankit.spectra import ReadOptions, Spectra, input_files, read_labelled
 from ramankit.spectra.labels import unify
 from ramankit.text import counted
-from ramankit.train import recipes
+from ramankit.train import diagnostics, recipes
 from ramankit.train.compute import choose_device
 from ramankit.train.data import even_axis, gather, split
 from ramankit.train.outcome import Trained
@@ -25,11 +29,12 @@ log = logging.getLogger(__name__)
 Data = Spectra | StrPath | Iterable[Spectra | StrPath]
 
 
-def outputs(model: StrPath) -> list[Path]:
-    """The files that `fit` writes: the model, its checkpoint and its class map."""
+def outputs(model: StrPath, report: bool = True) -> list[Path]:
+    """The files that `fit` writes: the model, its checkpoint, its class map and its report."""
     if Path(model).suffix.lower() != ".onnx":
         raise UsageError(f"{model}: the model's name must end in .onnx")
-    return [Path(model), Path(model).with_suffix(".pt"), class_map_path(model)]
+    paths = [Path(model), Path(model).with_suffix(".pt"), class_map_path(model)]
+    return [*paths, Path(model).with_suffix(".report.html")] if report else paths
 
 
 def fit(
@@ -37,20 +42,23 @@ def fit(
     output: StrPath | None = "model.onnx",
     *,
     finetune: Data = (),
+    test: Sequence[Spectra] = (),
     range: tuple[float, float] | None = None,
     read_options: ReadOptions | None = None,
     simulated: bool = False,
+    report: bool = True,
     **choices: Any,
 ) -> Trained:
     """Train on labelled spectra or files, and write the model unless `output` is None.
 
+    `test` is what the model will be scored on, and is only checked for copies of the training spectra.
     `choices` are the fields of `Settings`: model, recipe, seed, epochs, batch_size, lr, device and precision.
     """
     settings = Settings(**choices)
     sources = [_listed(data), _listed(finetune)]
     if output is not None:
         paths = [source for stage in sources for source in stage if not isinstance(source, Spectra)]
-        for path in outputs(output):
+        for path in outputs(output, report):
             check_output(path, input_files(paths))
     if range and not range[0] < range[1]:
         raise UsageError(f"the range must run from low to high, not from {range[0]:g} to {range[1]:g}")
@@ -67,15 +75,39 @@ def fit(
     log.info(
         "%s in %s, %.0f to %.0f cm-1; training on %s", spectra, classes, first.axis[0], first.axis[-1], device.type
     )
+    notes = _warn(diagnostics.data_warnings(stages) + diagnostics.overlap_warnings(stages, test))
 
     trained = recipes.train([split(stage, settings.seed) for stage in stages], settings)
     trained = replace(trained, card=replace(trained.card, simulated=simulated))
     log.info("held-out accuracy %.1f%% on %d spectra", 100 * trained.evaluation.accuracy, len(trained.held_out))
+    notes += _warn(diagnostics.confusion_warnings(trained.evaluation))
     if output is not None:
         trained.save(outputs(output)[1])  # First, so that a failed export loses no training.
         export(trained, output)
-        log.info("wrote %s", ", ".join(map(str, outputs(output))))
+        if report:
+            _write_report(trained, output, notes)
+        log.info("wrote %s", ", ".join(map(str, outputs(output, report))))
     return trained
+
+
+def _warn(notes: list[str]) -> list[str]:
+    for note in notes:
+        log.warning("%s", note)
+    return notes
+
+
+def _write_report(trained: Trained, model: StrPath, notes: list[str]) -> None:
+    held_out = trained.held_out
+    model_report(
+        outputs(model)[-1],
+        Classifier(model, "cpu", torch.get_num_threads()),
+        trained.evaluation,
+        [Spectra(held_out.axis, held_out.intensities)],
+        notes=notes,
+        origins=None if held_out.origins is None else held_out.origins.tolist(),
+        held_out=True,
+        trained_on=trained.card.recipe == "robust",
+    )
 
 
 def _listed(data: Data) -> list[Spectra | StrPath]:

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from ramankit.errors import UsageError
 from ramankit.files import atomic, check_output
 from ramankit.infer.commands.arguments import add_runtime, add_threshold
 from ramankit.spectra.options import add_read_arguments, read_options
@@ -30,23 +31,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, metavar="NAME.onnx")
     parser.add_argument("--format", choices=("table", "csv", "jsonl"), help="default: by the output's suffix, or table")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the results here")
+    parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw the class map, or the labelled spectra")
     add_threshold(parser)
     add_runtime(parser)
     add_read_arguments(parser)
 
 
 def run(options: Namespace) -> int:
+    from ramankit.infer import report
     from ramankit.infer.classifier import Classifier
     from ramankit.infer.formats import WRITERS
     from ramankit.infer.predictions import INVALID, UNKNOWN, Prediction
     from ramankit.spectra import Unreadable, input_files, stream
 
-    if options.output:
-        check_output(options.output, [options.model, *filter(None, [options.axis]), *input_files(options.files)])
+    for path in filter(None, (options.output, options.plot)):
+        check_output(path, [options.model, *filter(None, [options.axis]), *input_files(options.files)])
+    if options.output and options.plot and options.output.resolve() == options.plot.resolve():
+        raise UsageError(f"{options.plot}: cannot hold both the results and the plot")
     classifier = Classifier(options.model, options.device, options.threads, options.threshold)
     if classifier.card.simulated:
         log.warning("%s was trained on simulated spectra; do not rely on it for real samples", options.model)
     style = options.format or FORMAT_OF_SUFFIX.get(options.output.suffix.lower() if options.output else "", "table")
+    plot = report.Plot(options.plot, classifier.card) if options.plot else None
 
     totals: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -64,6 +70,8 @@ def run(options: Namespace) -> int:
             else:
                 predictions = classifier.predict(part)
                 writer.write(predictions)
+                if plot:
+                    plot.add(predictions)
                 verdicts = predictions.class_index
                 for status, rows in (
                     ("ok", verdicts >= 0),
@@ -76,6 +84,8 @@ def run(options: Namespace) -> int:
 
     spectra = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
     log.info("%s on %s: %s", spectra, classifier.device, ", ".join(f"{n:,} {s}" for s, n in (+totals).items()))
+    if plot:
+        plot.save()
     return 1 if totals["invalid"] or totals["unreadable"] or not totals.total() else 0
 
 

@@ -3,12 +3,14 @@
 import json
 import logging
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ramankit.errors import UsageError
+from ramankit.files import check_output
 from ramankit.infer.commands.arguments import add_runtime, add_threshold
 from ramankit.spectra.options import add_read_arguments, read_options
-from ramankit.text import table
+from ramankit.text import counted, table
 
 if TYPE_CHECKING:
     from ramankit.infer.evaluation import Evaluation
@@ -22,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="labelled files or folders, or a results folder")
     parser.add_argument("--model", metavar="NAME.onnx")
     parser.add_argument("--format", choices=("table", "json"), default="table")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
     add_threshold(parser)
     add_runtime(parser)
     add_read_arguments(parser)
@@ -29,19 +32,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from ramankit.infer import Classifier, evaluate, results
-    from ramankit.spectra import Unreadable, read_labelled
+    from ramankit.spectra import Unreadable, input_files, read_labelled
 
     if not options.model:
         if len(options.data) == 1 and results.is_results_folder(options.data[0]):
+            if options.report:
+                raise UsageError("--report needs --model; a results folder has its own report.html")
             return results.print_tables(options.data[0], options.format, options.device, options.threads)
         raise UsageError(f"give --model, or one results folder: {options.data[0]} holds no {results.INDEX}")
+    if options.report:
+        from ramankit.infer.report import model_report  # Now, so that a missing extra costs no work.
+
+        check_output(options.report, [options.model, *filter(None, [options.axis]), *input_files(options.data)])
     classifier = Classifier(options.model, options.device, options.threads, options.threshold)
     unreadable: list[Unreadable] = []
     parts = read_labelled(options.data, read_options(options), unreadable)
     evaluation = evaluate(classifier, parts)
     log.info("scored on %s", classifier.device)
+    notes = []
     if foreign := [name for name in evaluation.classes if name not in classifier.card.classes]:
-        log.warning("the model has no class %s; those spectra count as wrong", ", ".join(foreign))
+        notes.append(f"the model has no class {', '.join(foreign)}; those spectra count as wrong")
+    if unreadable:
+        notes.append(f"the scores leave out {counted(len(unreadable), 'unreadable file')}")
+    for note in notes:
+        log.warning("%s", note)
     if options.format == "json":
         details = {
             "unreadable_files": len(unreadable),
@@ -53,6 +67,9 @@ def run(options: Namespace) -> int:
         print(json.dumps(evaluation.summary() | details))
     else:
         print(describe(evaluation))
+    if options.report:
+        model_report(options.report, classifier, evaluation, parts, notes=notes)
+        log.info("wrote %s", options.report)
     return 1 if unreadable else 0
 
 

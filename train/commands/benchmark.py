@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from ramankit.infer.report import benchmark_report
     from ramankit.infer.results import read_results
     from ramankit.infer.tables import describe
     from ramankit.train.benchmark.folder import claim
@@ -69,6 +70,7 @@ def run(options: Namespace) -> int:
     with claim(options.out) as folder:
         failures = Runner(plan, folder).run()
         print(describe(read_results(options.out)))
+        benchmark_report(options.out)
     log.info("the results are in %s", options.out)
     if failures:
         log.error("%s failed; the same command tries only those again", counted(failures, "trial"))

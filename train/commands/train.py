@@ -49,7 +49,16 @@ def run(options: Namespace) -> int:
     reading = read_options(options)
     tests = {path: read_labelled([path], reading) for path in options.test}  # Now, so that a typo costs no training.
     settings = {name: getattr(options, name) for name in SETTINGS}
-    fit(options.data, output, finetune=options.finetune, range=options.range, read_options=reading, **settings)
+    test = [part for parts in tests.values() for part in parts]
+    fit(
+        options.data,
+        output,
+        finetune=options.finetune,
+        test=test,
+        range=options.range,
+        read_options=reading,
+        **settings,
+    )
     for path, parts in tests.items():
         classifier = Classifier(output, "cpu" if options.device == "cpu" else "auto")
         print(f"{printable(path)}\n{describe(evaluate(classifier, parts))}\n")
