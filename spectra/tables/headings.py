@@ -55,7 +55,7 @@ def headings(preamble: bytes, dialect: Dialect, options: ReadOptions) -> Heading
     upwards = [row for row in aligned[:-5:-1] if row and not NUMBER.fullmatch(row[0])]
     nearest = list((takewhile if dialect.width == 2 else filter)(lambda row: _is_headings(row, dialect), upwards))
     if not nearest:
-        hint = lines[-1] if lines and not re.search(r"\d\d|:", lines[-1]) and names_axis(lines[-1]) else ""
+        hint = lines[-1] if lines and not re.search(r"\d\d|:", lines[-1]) and names_axis(lines[-1][:16]) else ""
         return Headings(("",) * dialect.width, rows, hint)
 
     # The line that names the axis has the headings. Lines below it are units or remarks.

@@ -41,7 +41,7 @@ def find_header(head: bytes, dialect: Dialect, options: ReadOptions) -> Header |
     lines = head.splitlines(keepends=True)[:MAX_LINES]
     candidates: dict[int, Header] = {}
     for number, line in enumerate(lines):
-        cells = dialect.split(line.decode().rstrip("\r\n"))
+        cells = dialect.split(line.decode().rstrip("\r\n").removeprefix("# "))
         if sum(map(bool, map(str.strip, cells))) >= max(3, len(dialect.numeric) / 2):
             candidates[number] = _as_header(cells, dialect, options)
             if len(candidates) == 3:
@@ -123,7 +123,7 @@ def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOpt
         count = int(np.isfinite(values).sum())
         if count >= (2 if is_axis or not across else NO_CHANCE) and (kind := likeness(values)) > down:
             down, length, named = kind, count, names_axis(heading)
-    if named and down >= Likeness.ORDERED:
+    if named and down >= max(across, Likeness.ORDERED):
         return False
     if not across:
         wide = len(dialect.numeric) >= MIN_POINTS and not any(map(heads_axis, headings.values()))

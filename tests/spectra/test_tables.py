@@ -38,6 +38,7 @@ ONE = {
     "RRUFF": "##NAMES=Quartz\n##RRUFFID=R1\n##RAMAN WAVELENGTH=514\n" + TWO.replace(",", ", ") + "##END=\n\n\n",
     "settings above": "LaserWavelength_nm\t785\nExposure_ms\t100\nTags\t\n" + TABS,
     "laser just above": "Wavelength,785\n" + TWO,
+    "title": "Taken with a long wavelength filter\n" + TWO,
     "counts above": "PE SPECTRUM\n300\n1 0.5\n#DATA\n" + TWO.replace(",", " "),
     "JASCO": "TITLE\t\nXUNITS\t1/CM\nNPOINTS\t300\nXYDATA\n" + TABS + "\n[Comments]\nEx. wavelength\t532 nm\n",
     "settings below": TWO + "\nDate and Time: today\nExposure Time (secs): 1\nPixels,1024\n",
@@ -71,6 +72,7 @@ THREE = {
     "wide with a footer": WIDE + "\nExported by,someone\n",
     "wide, pixels first": lines([["Pixel", *PIXELS], ["Wavenumber", *AXIS], *(["s", *row] for row in ROWS)]),
     "wide, nm too": lines([["Wavelength", *NM], ["Raman shift", *AXIS], *(["s", *row] for row in ROWS)]),
+    "matrix from NumPy": "# " + lines([AXIS, *ROWS]),
     "matrix": lines([AXIS, *ROWS]),
     "map": lines([["", "", *AXIS], *([*place, *row] for place, row in zip(PLACES, ROWS, strict=True))], "\t"),
     "map with zeros": lines([[0, 0, *AXIS], *([*place, *row] for place, row in zip(PLACES, ROWS, strict=True))]),
@@ -107,6 +109,11 @@ def test_several_spectra(tmp_path, layout):
 @pytest.mark.parametrize("layout", ["map", "map with zeros", "long", "long, bare"])
 def test_positions(tmp_path, layout):
     np.testing.assert_array_equal(read(save(tmp_path / "a.txt", THREE[layout])).positions, PLACES)
+
+
+def test_the_better_axis_wins_over_a_heading_in_the_corner(tmp_path):
+    text = lines([["Raman shift", *AXIS], *([2.5 * n, *Y] for n in range(40))])
+    assert_holds(read(save(tmp_path / "a.txt", text)), [Y] * 40)
 
 
 def test_an_index_is_no_position(tmp_path):
