@@ -11,12 +11,13 @@ from torch import Tensor
 from ramankit.errors import RamanError, UsageError
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
+from ramankit.models.blend import Blend
 from ramankit.models.identifier import Scorer
 from ramankit.models.registry import NETWORKS
 from ramankit.models.single import Single
 
 FORMAT_VERSION = 1
-SCORERS: dict[str, type[Scorer]] = {"paper": Single}
+SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Blend}
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ PUBLISHED = {
     "transformer": "ramankit.models.transformer:Transformer",
     "ramanformer": "ramankit.models.ramanformer:RamanFormer",
 }
-NETWORKS = PUBLISHED | {}
+NETWORKS = PUBLISHED | {"bandnet": "ramankit.models.bandnet:BandNet", "linear": "ramankit.models.linear:Linear"}
 
 
 def network_class(name: str) -> type:

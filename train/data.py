@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 POINTS = 1024
 MOST_CLASSES = 5000
+PER_SPECTRUM = ("intensities", "targets", "groups", "origins")
 NAMED_FILES = 20  # So many files with invalid spectra are named; the rest are counted.
 
 
@@ -36,7 +37,7 @@ class Labelled:
         return len(self.targets)
 
     def take(self, rows: ArrayLike) -> "Labelled":
-        arrays = {name: getattr(self, name) for name in ("intensities", "targets", "groups", "origins")}
+        arrays = {name: getattr(self, name) for name in PER_SPECTRUM}
         return replace(self, **{name: None if array is None else array[rows] for name, array in arrays.items()})
 
     def digest(self) -> str:
@@ -52,12 +53,23 @@ class Stage(NamedTuple):
     validation: Labelled
 
 
+def joined(stage: Stage) -> Labelled:
+    """The training spectra, then the validation spectra."""
+    present = (name for name in PER_SPECTRUM if getattr(stage.train, name) is not None)
+    return replace(stage.train, **{name: np.concatenate([getattr(part, name) for part in stage]) for name in present})
+
+
 def even_axis(low: float, high: float) -> NDArray[np.float64]:
     return np.linspace(low, high, POINTS)
 
 
-def gather(parts: Sequence[Spectra], axis: ArrayLike | None = None, classes: Sequence[str] | None = None) -> Labelled:
-    """Put labelled parts on one axis, by default over their common range, leaving out the invalid spectra."""
+def gather(
+    parts: Sequence[Spectra], axis: ArrayLike | None = None, classes: Sequence[str] = (), add_classes: bool = False
+) -> Labelled:
+    """Put labelled parts on one axis, by default over their common range, leaving out the invalid spectra.
+
+    Labels beyond the given `classes` are an error, unless `add_classes` appends them.
+    """
     axis = even_axis(*common_range(parts)) if axis is None else np.asarray(axis, np.float64)
     intensities = np.empty((sum(map(len, parts)), len(axis)), np.float32)
     labels: list[str] = []
@@ -80,19 +92,18 @@ def gather(parts: Sequence[Spectra], axis: ArrayLike | None = None, classes: Seq
     if not labels:
         raise RamanError("there are no valid labelled spectra to train on")
 
-    if classes is None:
-        classes = sorted(set(labels))
-    else:
-        labels = match_labels(labels, classes)
+    labels = match_labels(labels, classes)
+    foreign = sorted(set(labels) - set(classes))
+    if foreign and classes and not add_classes:
+        raise RamanError(f"these labels are not among the training classes: {', '.join(foreign)}")
+    classes = (*classes, *foreign)
     if len(classes) > MOST_CLASSES:
         raise RamanError(f"{len(classes):,} classes pass the limit of {MOST_CLASSES:,}; is the label column right?")
     number = {name: index for index, name in enumerate(classes)}
-    if foreign := sorted(set(labels) - number.keys()):
-        raise RamanError(f"these labels are not among the training classes: {', '.join(foreign)}")
     group_number = {name: index for index, name in enumerate(dict.fromkeys(filter(None, groups)))}
     return Labelled(
         axis,
-        tuple(classes),
+        classes,
         intensities[: len(labels)],
         np.array([number[label] for label in labels], np.int64),
         np.array([group_number.get(group, -1) for group in groups], np.int64) if group_number else None,

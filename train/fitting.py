@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from ramankit.errors import UsageError
+from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.exporting import class_map_path, export
 from ramankit.files import StrPath, check_output
 from ramankit.infer import Classifier
@@ -42,6 +43,7 @@ def fit(
     output: StrPath | None = "model.onnx",
     *,
     finetune: Data = (),
+    parent: StrPath | None = None,
     test: Sequence[Spectra] = (),
     range: tuple[float, float] | None = None,
     read_options: ReadOptions | None = None,
@@ -51,23 +53,36 @@ def fit(
 ) -> Trained:
     """Train on labelled spectra or files, and write the model unless `output` is None.
 
+    `parent` is a checkpoint to adapt to these spectra; its recipe, network and range stay.
     `test` is what the model will be scored on, and is only checked for copies of the training spectra.
     `choices` are the fields of `Settings`: model, recipe, seed, epochs, batch_size, lr, device and precision.
     """
-    settings = Settings(**choices)
+    choices = {name: value for name, value in choices.items() if value is not None}
+    ancestor = None if parent is None else Checkpoint.load(parent, allow=choices.get("model"))
+    settings = Settings(**({"recipe": ancestor.card.recipe} if ancestor else {}) | choices)
+    if ancestor and (
+        range or settings.recipe != ancestor.card.recipe or settings.model not in (None, ancestor.card.architecture)
+    ):
+        made = f"{ancestor.card.architecture} under the {ancestor.card.recipe} recipe"
+        raise UsageError(f"{parent}: holds {made}; adapting it cannot change the model, the recipe or the range")
     sources = [_listed(data), _listed(finetune)]
     if output is not None:
         paths = [source for stage in sources for source in stage if not isinstance(source, Spectra)]
         for path in outputs(output, report):
-            check_output(path, input_files(paths))
+            check_output(path, [*input_files(paths), *filter(None, [parent])])
     if range and not range[0] < range[1]:
         raise UsageError(f"the range must run from low to high, not from {range[0]:g} to {range[1]:g}")
-    if settings.model:
+    if settings.model and not ancestor:
         network_class(settings.model)
     device = choose_device(settings.device)
 
-    stages = [gather(_parts(sources[0], read_options), even_axis(*range) if range else None)]
-    first = stages[0]
+    parts = _parts(sources[0], read_options)
+    if ancestor:
+        first = gather(parts, ancestor.card.axis, ancestor.card.classes, add_classes=True)
+    else:
+        first = gather(parts, even_axis(*range) if range else None)
+    del parts
+    stages = [first]
     if sources[1]:
         stages.append(gather(_parts(sources[1], read_options), first.axis, first.classes))
     spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
@@ -77,8 +92,8 @@ def fit(
     )
     notes = _warn(diagnostics.data_warnings(stages) + diagnostics.overlap_warnings(stages, test))
 
-    trained = recipes.train([split(stage, settings.seed) for stage in stages], settings)
-    trained = replace(trained, card=replace(trained.card, simulated=simulated))
+    trained = recipes.train([split(stage, settings.seed) for stage in stages], settings, ancestor)
+    trained = replace(trained, card=replace(trained.card, simulated=simulated or trained.card.simulated))
     log.info("held-out accuracy %.1f%% on %d spectra", 100 * trained.evaluation.accuracy, len(trained.held_out))
     notes += _warn(diagnostics.confusion_warnings(trained.evaluation))
     if output is not None:

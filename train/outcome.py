@@ -48,6 +48,7 @@ def conclude(
     history: History,
     choices: dict[str, Any],
     threshold: float | None = None,
+    parent: Checkpoint | None = None,
 ) -> Trained:
     """Unless the recipe has set a threshold, it is the one that answers 95% of the held-out spectra."""
     scores = novelty.numpy()
@@ -58,7 +59,10 @@ def conclude(
     verdicts = np.where(scores <= threshold, probabilities.argmax(1).numpy(), UNKNOWN)
     groups = None if held_out.groups is None else [str(group) if group >= 0 else "" for group in held_out.groups]
     evaluation = Evaluation(list(held_out.classes), held_out.targets, probabilities.numpy(), verdicts, scores, groups)
-    cost = scorer.cost()
+    cost, exemplars, digests = scorer.cost(), _exemplars(fitted), [part.digest() for part in fitted]
+    if parent:
+        exemplars = torch.cat([parent.exemplars, exemplars[0]]), torch.cat([parent.exemplar_classes, exemplars[1]])
+        digests.insert(0, parent.card.training_hash)
     card = ModelCard(
         classes=list(held_out.classes),
         axis=held_out.axis.tolist(),
@@ -67,7 +71,8 @@ def conclude(
         architecture=blueprint["network"],
         recipe=settings.recipe,
         seed=settings.seed,
-        training_hash=hashlib.sha256("".join(part.digest() for part in fitted).encode()).hexdigest(),
+        training_hash=hashlib.sha256("".join(digests).encode()).hexdigest(),
+        simulated=bool(parent and parent.card.simulated),
         validation=evaluation.summary(),
         parameters=cost.parameters,
         macs=cost.macs,
@@ -81,9 +86,7 @@ def conclude(
             "onnxruntime": runtime.version(),
         },
     )
-    return Trained(
-        card, scorer.eval(), blueprint, *_exemplars(fitted), history, held_out=held_out, evaluation=evaluation
-    )
+    return Trained(card, scorer.eval(), blueprint, *exemplars, history, held_out=held_out, evaluation=evaluation)
 
 
 def _exemplars(fitted: Sequence[Labelled]) -> tuple[Tensor, Tensor]:

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from ramankit.errors import RamanError
+from ramankit.export import Checkpoint
 from ramankit.models.single import Single
 from ramankit.train import loop
+from ramankit.train.adaptation import inherit, with_exemplars
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Stage
 from ramankit.train.outcome import Trained, conclude, scaled
@@ -38,7 +40,7 @@ def grid(batch_size: int | None = None, lr: float | None = None) -> list[tuple[i
     return list(product([batch_size] if batch_size else BATCH_SIZES, [lr] if lr else RATES))
 
 
-def train(stages: Sequence[Stage], settings: Settings) -> Trained:
+def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None = None) -> Trained:
     """Search the grid. Each later stage fine-tunes, and the last one's validation accuracy chooses."""
     first = stages[0].train
     blueprint = {
@@ -47,9 +49,12 @@ def train(stages: Sequence[Stage], settings: Settings) -> Trained:
         "classes": len(first.classes),
         "descending": settings.descending,
     }
+    if parent:
+        blueprint = parent.blueprint | {"classes": len(first.classes)}
+        stages = [Stage(with_exemplars(first, parent), stages[0].validation), *stages[1:]]
     points, best = grid(settings.batch_size, settings.lr), None
     for batch_size, lr in points:
-        trial = _trial(stages, settings, blueprint, batch_size, lr)
+        trial = _trial(stages, settings, blueprint, batch_size, lr, parent)
         if len(points) > 1:
             log.info(
                 "batch %d, rate %g: %s", batch_size, lr, f"validation {trial.accuracy:.1%}" if trial else "diverged"
@@ -67,27 +72,37 @@ def train(stages: Sequence[Stage], settings: Settings) -> Trained:
     device = choose_device(settings.device)
     logits = loop.predict(scorer.network.to(device), scorer.prepare(spectra).to(device)).cpu()
     outputs = logits.softmax(1), scorer.novelty(spectra)
-    fitted = [stage.train for stage in stages]
-    return conclude(scorer.cpu(), blueprint, settings, fitted, validation, *outputs, best.history, best.point)
+    fitted = [first, *(stage.train for stage in stages[1:])]
+    return conclude(
+        scorer.cpu(), blueprint, settings, fitted, validation, *outputs, best.history, best.point, parent=parent
+    )
 
 
 def _trial(
-    stages: Sequence[Stage], settings: Settings, blueprint: dict[str, Any], batch_size: int, lr: float
+    stages: Sequence[Stage],
+    settings: Settings,
+    blueprint: dict[str, Any],
+    batch_size: int,
+    lr: float,
+    parent: Checkpoint | None,
 ) -> Trial | None:
     device = choose_device(settings.device)
     history: loop.History = []
     with reproducible(settings.seed, device):
         scorer = Single(**blueprint)
+        if parent:
+            inherit(scorer, parent.scorer)
         network = scorer.network.to(device)
         bfloat16 = uses_bfloat16(settings.precision, device) and network.mixed_precision
         for number, stage in enumerate(stages):
             training, validation = (
                 (scorer.prepare(scaled(part)).to(device), torch.from_numpy(part.targets).to(device)) for part in stage
             )
-            if number == 0:
+            fine_tuning = number > 0 or parent is not None
+            if not fine_tuning:
                 _start_batch_norms(network, training[0], batch_size)
             title = f"{blueprint['network']}, batch {batch_size}, rate {lr:g}" if settings.progress else None
-            rate = lr * (FINE_TUNING_RATE if number else 1)
+            rate = lr * (FINE_TUNING_RATE if fine_tuning else 1)
             plan = loop.Plan(settings.epochs or EPOCHS, rate, bfloat16, PATIENCE, title=title)
             records = loop.run(network, partial(_shuffled, *training, batch_size), network.loss, plan, validation)
             if not records:

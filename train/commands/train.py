@@ -24,7 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("data", nargs="+", metavar="DATA", help="files with a label column, a folder for each class, or a manifest")
     add("-o", "--output", type=Path, metavar="NAME.onnx", help="default: named after --model, or model.onnx")
     add("--model", metavar="NAME", help=f"{', '.join(NETWORKS)}, or package.module:Class (default: the recipe chooses)")
-    add("--recipe", choices=RECIPES, default=RECIPES[0], help="default: %(default)s")
+    add("--recipe", choices=RECIPES, help="default: robust")
+    add("--from", dest="parent", metavar="CHECKPOINT", help="adapt this model to the spectra, keeping its classes")
     add("--test", action="append", default=[], metavar="DATA", help="score the finished model on this; may be repeated")
     add("--finetune", action="append", default=[], metavar="DATA", help="a second stage, on these spectra")
     add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="in cm-1 (default: what most files cover)")
@@ -54,6 +55,7 @@ def run(options: Namespace) -> int:
         options.data,
         output,
         finetune=options.finetune,
+        parent=options.parent,
         test=test,
         range=options.range,
         read_options=reading,

@@ -1,0 +1,51 @@
+"""BandNet: four strided convolutions and one dense layer, small enough to train several times over on a laptop."""
+
+from itertools import pairwise
+from math import ceil
+
+from torch import Tensor, nn
+
+from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.layers import Dropout, conv, first_conv
+from ramankit.models.network import Cost, Network
+
+WIDTHS = (1, 16, 32, 48, 64)
+TAPS = (15, 5, 5, 5)
+STRIDES = (4, 2, 2, 2)
+
+
+class BandNet(Network):
+    learning_rate = 8e-3
+    mixed_precision = True
+
+    def __init__(self, points: int, classes: int) -> None:
+        super().__init__(points, classes)
+        self.convs = nn.ModuleList(
+            conv(*widths, taps, stride, taps // 2, bias=False)
+            for widths, taps, stride in zip(pairwise(WIDTHS), TAPS, STRIDES, strict=True)
+        )
+        self.norms = nn.ModuleList(map(nn.BatchNorm2d, WIDTHS[1:]))
+        self.dropout = Dropout(0.2)
+        # No pooling over position: where a band lies is what names the material.
+        self.hidden, self.hidden_norm = nn.Linear(WIDTHS[-1] * ceil(points / 32), 128), nn.BatchNorm1d(128)
+        self.head = nn.Linear(128, classes)
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        x = spectra
+        for layer, norm in zip(self.convs, self.norms, strict=True):
+            x = norm(first_conv(x, layer.weight, None, STRIDES[0], TAPS[0] // 2) if x is spectra else layer(x)).relu()
+        return self.head(self.hidden_norm(self.hidden(self.dropout(x.flatten(1)))).relu())
+
+    def folded(self) -> nn.Module:
+        layers: list[nn.Module] = [Reshape(1, 1, self.points)]
+        for layer, norm, taps, stride in zip(self.convs, self.norms, TAPS, STRIDES, strict=True):
+            layers += [conv_of(*fold_norm(layer.weight, None, norm), stride, taps // 2), nn.ReLU()]
+        hidden = linear_of(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm))
+        return nn.Sequential(*layers, nn.Flatten(), hidden, nn.ReLU(), self.head)
+
+    def cost(self) -> Cost:
+        # Each normalised value counts 2 for the norm and 2 for the activation.
+        lengths = (ceil(self.points / shrink) for shrink in (4, 8, 16, 32))
+        convs = sum(n * (c.weight.numel() + 4 * c.out_channels) for c, n in zip(self.convs, lengths, strict=True))
+        dense = self.hidden.weight.numel() + 5 * 128 + self.head.weight.numel() + self.classes
+        return Cost(self.parameter_count(), convs + dense)

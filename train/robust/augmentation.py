@@ -1,0 +1,129 @@
+"""Another instrument, another sample, another day: random changes that leave the material the same."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ramankit.models.baseline import Baseline
+
+HARMONICS = 12
+INVENTED = 2048
+MOST_BANDS = 16
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The size of each change at full strength. Intensities are relative to the tallest band."""
+
+    axis_error: float = 5.0  # cm-1
+    blur: float = 6.0  # cm-1
+    response: float = 1.0  # Natural logarithm of the gain
+    fluorescence: float = 3.0
+    contamination: float = 1.0
+    noise: float = 0.15
+    spikes: float = 0.15  # Share of the spectra
+    missing_ends: float = 0.08  # Share of the range
+
+
+class Augmenter:
+    def __init__(self, axis: Tensor, limits: Limits) -> None:
+        self.limits, self.points, self.device = limits, len(axis), axis.device
+        self.span = float(axis[-1] - axis[0])
+        self.place = torch.linspace(-1, 1, self.points, device=self.device)
+        orders = torch.arange(1, HARMONICS + 1, device=self.device)[:, None]
+        self.waves = torch.cos(orders * math.pi * (self.place + 1) / 2) / orders
+        self.baseline = Baseline(self.points).to(self.device)
+        self.invented = torch.cat([self._lorentzians(INVENTED // 64) for _ in range(64)])
+
+    def __call__(self, spectra: Tensor, strength: Tensor) -> Tensor:
+        """`strength` [batch, 1] runs from 0, for no change, to 1."""
+        baseline = self.baseline(spectra)
+        return self.measure(spectra - baseline, baseline, strength)
+
+    def measure(self, bands: Tensor, baseline: Tensor, strength: Tensor) -> Tensor:
+        """What an instrument might record of these bands on this baseline."""
+        limits, count = self.limits, len(bands)
+        dirt = self.sometimes(0.3, strength) * self.uniform(count) * limits.contamination * self.invented_bands(count)
+        bands = bands + dirt * bands.amax(1, keepdim=True)
+        bands = self.blur(bands, self.sometimes(0.5, strength) * self.uniform(count) * limits.blur)
+        error = self.normal(count) + 0.5 * self.normal(count) * self.place + 0.3 * self.smooth(count, 3)
+        bands = self.sample(bands, self.place + strength * limits.axis_error * error * 2 / self.span)
+        bands = bands * (strength * limits.response * self.response(count)).exp()
+
+        height = bands.amax(1, keepdim=True)
+        glow = self.sometimes(0.6, strength) * limits.fluorescence * self.decades(count, 1.5) * self.fluorescence(count)
+        noise = self.sometimes(0.6, strength) * limits.noise * self.decades(count, 1.5) * self.noise(count)
+        spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (glow + noise)
+
+        pixel = (self.uniform(count) * self.points).long().clamp(max=self.points - 1)
+        spectra = spectra.scatter_add(
+            1, pixel, height * 3 * self.uniform(count) * self.sometimes(limits.spikes, strength)
+        )
+        low, high = (self.sometimes(0.15, strength) * self.uniform(count) * 2 * limits.missing_ends for _ in range(2))
+        return self.sample(spectra, self.place.clamp(low - 1, 1 - high))
+
+    def response(self, count: int) -> Tensor:
+        """The logarithm of a gain: slow waves, and often a detector that fades at one end."""
+        end = torch.where(self.uniform(count) < 0.75, self.place, -self.place)
+        fade = ((end - 0.9 * self.uniform(count)) * 6).sigmoid() * 4 * self.uniform(count)
+        return 0.5 * self.smooth(count, 6) - fade * (self.uniform(count) < 0.35)
+
+    def invented_bands(self, count: int) -> Tensor:
+        """Those of materials that do not exist; the tallest of each is 1."""
+        return self.invented[torch.randint(INVENTED, (count,), device=self.device)]
+
+    def hump(self, count: int) -> Tensor:
+        return (-((self.place - self.normal(count) * 0.6) / (0.1 + self.uniform(count))).square().clamp(max=30)).exp()
+
+    def fluorescence(self, count: int) -> Tensor:
+        ripple = torch.sin(self.place * (20 + 100 * self.uniform(count)) + 7 * self.uniform(count))
+        etalon = 0.02 * self.decades(count, 2) * ripple * self.smooth(count, 3)
+        return self.hump(count) * 2 * self.uniform(count) + self.smooth(count, HARMONICS) * self.uniform(count) + etalon
+
+    def noise(self, count: int) -> Tensor:
+        """White, or as smooth as it is after resampling from coarser pixels, and stronger in some parts."""
+        white = torch.randn(count, self.points, device=self.device)
+        return (
+            self.sample(white, self.place * (0.25 + self.uniform(count)).clamp(max=1))
+            * (0.4 * self.smooth(count, 3)).exp()
+        )
+
+    def blur(self, spectra: Tensor, width: Tensor) -> Tensor:
+        padded = pad(spectra[:, None], (32, 32), mode="replicate")[:, 0]
+        frequency = torch.fft.rfftfreq(padded.shape[1], self.span / self.points, device=self.device)
+        gain = (-2 * (math.pi * width * frequency) ** 2).clamp(min=-30).exp()
+        return torch.fft.irfft(torch.fft.rfft(padded) * gain, padded.shape[1])[:, 32:-32]
+
+    def sample(self, spectra: Tensor, places: Tensor) -> Tensor:
+        """Each spectrum's values at its own places, from -1 to 1; beyond the ends it stays level."""
+        exact = (places.clamp(-1, 1) + 1) * ((self.points - 1) / 2)
+        left = exact.long().clamp(max=self.points - 2)
+        return spectra.gather(1, left).lerp(spectra[:, 1:].gather(1, left), exact - left)
+
+    def smooth(self, count: int, harmonics: int) -> Tensor:
+        return torch.randn(count, harmonics, device=self.device) @ self.waves[:harmonics]
+
+    def sometimes(self, share: float, strength: Tensor) -> Tensor:
+        return strength * (torch.rand_like(strength) < share)
+
+    def decades(self, count: int, decades: float) -> Tensor:
+        """Up to 1, evenly spread on a logarithmic scale."""
+        return (-decades * math.log(10) * self.uniform(count)).exp()
+
+    def uniform(self, count: int) -> Tensor:
+        return torch.rand(count, 1, device=self.device)
+
+    def normal(self, count: int) -> Tensor:
+        return torch.randn(count, 1, device=self.device)
+
+    def _lorentzians(self, count: int) -> Tensor:
+        centre, width, height = torch.rand(3, count, MOST_BANDS, 1, device=self.device)
+        present = torch.arange(MOST_BANDS, device=self.device) < 1 + MOST_BANDS * self.uniform(count)
+        # Half widths from 2 to 30 cm-1, alike within one material.
+        width = 2 * 15 ** (0.6 * self.uniform(count)[..., None] + 0.4 * width) * 2 / self.span
+        shapes = 1 / (1 + ((self.place - (2 * centre - 1)) / width).square())
+        bands = ((height[..., 0] ** 3 * present)[:, None] @ shapes)[:, 0]
+        return bands / bands.amax(1, keepdim=True).clamp(min=1e-6)
