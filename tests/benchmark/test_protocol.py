@@ -112,6 +112,7 @@ def test_there_is_a_row_for_each_published_one(finished):
     rows = recorded(finished)
     expected = {key for key in published_scores() if key[2] in ("ramannet", "svc") or key[::2] == ("api", "forest")}
     assert {key for key in rows if key[1] != "gabbro_50_relabelled"} == expected
+    assert "31_compounds" in (finished / "report.html").read_text("utf-8")
     row = rows["bacteria-30", "test", "ramannet"]
     assert (row["run"], row["batch_size"], row["lr"], row["precision"]) == ("1", "32", "0.001", "float32")
     assert float(rows["bacteria-30", "test", "svc"]["accuracy"]) > 0.95

@@ -70,14 +70,8 @@ class Runner:
         subsets = [self.folder.store_subset(task.name, n, data.subset(n), data.merges(n)) for n in task.subsets]
         self.pools[task.name], self.digests[task.name] = data.pools, data.pools.digest()
         pool = data.pools.stages[0]
-        log.info(
-            "%s: %s of %s for training and validation",
-            *(
-                task.name,
-                counted(data.pools.size, "spectrum", "spectra"),
-                counted(len(pool.classes), "class", "classes"),
-            ),
-        )
+        spectra = counted(data.pools.size, "spectrum", "spectra")
+        log.info("%s: %s of %d classes for training and validation", task.name, spectra, len(pool.classes))
         shared = (settings.recipe, settings.epochs, settings.precision, settings.seed, task.descending)
         self.folder.open_task(
             TaskResults(

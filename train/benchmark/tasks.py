@@ -13,7 +13,8 @@ from ramankit.spectra.options import ReadOptions
 PAPER_FOLDER = Path(__file__).with_name("paper_tasks")
 PAPER_TASKS = ("mlrod", "bacteria-30", "bacteria-8", "api")
 
-Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class _Strict(BaseModel):
@@ -29,7 +30,7 @@ class SubsetDescription(_Strict):
 class Task(_Strict):
     """docs/benchmark.md explains each key."""
 
-    name: str = Field(min_length=1)
+    name: Text
     folder: Path
     dataset: Literal["mlrod", "bacteria-id", "api"] | None = None
     train: Texts = Field(min_length=1)

@@ -36,10 +36,10 @@ class Cluster:
 
         self.pools = {task: ray.put(data) for task, data in pools.items()}
         self.threads = threads
-        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        resources = ray.cluster_resources()
         self.gpus = int(device != "cpu" and resources.get("GPU", 0) > 0)
         self.slots = int(resources["GPU"] if self.gpus else resources.get("CPU", 0) // threads)
-        if threads > max(node["Resources"].get("CPU", 0) for node in ray.nodes()):
+        if threads > max(node["Resources"].get("CPU", 0) for node in ray.nodes()):  # type: ignore[no-untyped-call]
             raise RamanError(f"--threads {threads}: no machine in the Ray cluster has that many cores")
         log.info("Ray runs up to %d trials at once", self.slots)
 

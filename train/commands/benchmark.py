@@ -60,10 +60,8 @@ def run(options: Namespace) -> int:
     if options.data and not options.data.is_dir():
         raise UsageError(f"{options.data}: no such folder; `raman-train fetch` downloads the paper's data sets")
     settings = Settings(**{name: getattr(options, name) for name in SETTINGS})
-    plan = Plan(
-        *(tasks, list(dict.fromkeys(models)), settings, options.out, options.data),
-        *(options.runs, options.published_grid, options.ray, options.threads),
-    )
+    choices = {name: getattr(options, name) for name in ("out", "data", "runs", "published_grid", "ray", "threads")}
+    plan = Plan(tasks, list(dict.fromkeys(models)), settings, **choices)
     if options.ray in (None, "local"):
         choose_device(options.device)  # Once, rather than as the failure of every trial.
 
