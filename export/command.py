@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("checkpoint", type=Path, metavar="CHECKPOINT", help="the .pt file that raman-train wrote")
     add("-o", "--output", type=Path, required=True, metavar="NAME.onnx")
+    add("--int8", action="store_true", help="quantise the network, if its confident answers stay the same")
     add("--axis", metavar="FILE|input", help="take raw pixels on this file's axis, or take the axis as a second input")
     add("--laser", type=positive_float, metavar="NM", help="laser wavelength, if that file's axis is in nm")
     add("--reference", type=Path, metavar="FILE", help="also write simulated inputs and outputs, to check a port with")
@@ -47,7 +48,7 @@ def run(options: Namespace) -> int:
             interpolation(axis, checkpoint.card.axis)
         except RamanError as error:
             raise RamanError(f"{options.axis}: {error}") from error
-    export(checkpoint, options.output, axis, options.threshold)
+    export(checkpoint, options.output, axis, options.threshold, options.int8)
     if options.reference:
         write_reference(options.output, options.reference)
     log.info("wrote %s", ", ".join(map(str, outputs)))

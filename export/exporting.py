@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ramankit.errors import RamanError, UsageError
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.graph import stamp, trace
+from ramankit.export.quantising import Feed, check_agreement, quantise
 from ramankit.files import StrPath, atomic, write_text
 from ramankit.infer.runtime import open_session
 from ramankit.models.identifier import Identifier
@@ -21,6 +22,7 @@ from ramankit.spectra import MIN_COVERAGE, interpolation
 
 TOLERANCE = 1e-4
 PROBES = 16
+DISTURBED = 1024  # Half set the int8 ranges, and half check the result.
 
 
 def class_map_path(model: StrPath) -> Path:
@@ -32,6 +34,7 @@ def export(
     path: StrPath,
     axis: ArrayLike | Literal["input"] | None = None,
     threshold: float | None = None,
+    int8: bool = False,
 ) -> None:
     """Write the model file, and its class map beside it.
 
@@ -55,34 +58,59 @@ def export(
         card = replace(card, axis=pixels.tolist())
 
     scorer = checkpoint.scorer.eval()
-    probes = [_probes(checkpoint.exemplars, own_axis, pixels), *extra_inputs]
+    rows = _as_pixels(checkpoint.exemplars[:: max(1, len(checkpoint.exemplars) // PROBES)].numpy(), own_axis, pixels)
+    probes = [torch.from_numpy(_with_invalid_rows(rows)), *extra_inputs]
     with torch.no_grad():
         expected = Identifier(scorer, card.novelty_threshold, resampler)(*probes)
         tuned = Identifier(scorer.folded(), card.novelty_threshold, resampler)
     # Tracing with another batch size than the check uses shows up a network that has fixed it.
-    contents = stamp(trace(tuned, [probes[0][:2], *extra_inputs]), card)
+    model = trace(tuned, [probes[0][:2], *extra_inputs])
+    contents = stamp(model, card)
     _verify(contents, probes, expected)
+    if int8:
+        calibration, trial = (
+            [{"spectra": batch, **{"axis": axis.numpy() for axis in extra_inputs}} for batch in np.split(rows, 16)]
+            for rows in np.split(_as_pixels(_disturbed(checkpoint.exemplars.numpy()), own_axis, pixels), 2)
+        )
+        exact, contents = _run(contents, trial), stamp(quantise(model, calibration), replace(card, weights="int8"))
+        check_agreement(exact, _run(contents, trial))
 
     with atomic(path) as draft:
         draft.write_bytes(contents)
         write_text(class_map_path(path), json.dumps(dict(enumerate(card.classes)), ensure_ascii=False, indent=1) + "\n")
 
 
-def _probes(exemplars: Tensor, own_axis: NDArray[Any], pixels: NDArray[Any]) -> Tensor:
-    """Raw rows as an instrument would send them, then a flat one and one with a gap."""
-    chosen = exemplars[:: max(1, len(exemplars) // PROBES)].numpy()
-    rows = np.stack([np.interp(pixels, own_axis, row) for row in (*chosen, chosen[0], chosen[0])]) * 5000 + 600
-    rows[-2], rows[-1, len(pixels) // 2] = 600, np.nan
-    return torch.from_numpy(rows).float()
+def _as_pixels(spectra: NDArray[Any], own_axis: NDArray[Any], pixels: NDArray[Any]) -> NDArray[np.float32]:
+    """Raw counts, as an instrument would send them."""
+    return np.array([np.interp(pixels, own_axis, row) * 5000 + 600 for row in spectra], np.float32)
+
+
+def _with_invalid_rows(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    rows = np.concatenate([rows, rows[[0, 0]]])
+    rows[-2], rows[-1, rows.shape[1] // 2] = 600, np.nan
+    return rows
+
+
+def _disturbed(exemplars: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Exemplars are averages. Real spectra are noisier and lie on other baselines, and reach wider ranges."""
+    random = np.random.default_rng(0)
+    rows = exemplars[np.resize(random.permutation(len(exemplars)), DISTURBED)]
+    noise, slope, phase = random.random((3, DISTURBED, 1))
+    baseline = 2 * slope**3 * np.sin(np.linspace(0, 3, rows.shape[1]) + 7 * phase)
+    return np.asarray(rows + baseline + 0.05 * noise**3 * random.standard_normal(rows.shape))
+
+
+def _run(contents: bytes, feeds: list[Feed]) -> list[NDArray[Any]]:
+    session = open_session(contents, threads=torch.get_num_threads())
+    try:
+        return [np.concatenate(output) for output in zip(*(session.run(None, feed) for feed in feeds), strict=True)]
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        raise RamanError(f"the exported graph does not run, so nothing was written: {error}") from error
 
 
 def _verify(contents: bytes, probes: list[Tensor], expected: tuple[Tensor, Tensor, Tensor]) -> None:
-    session = open_session(contents)
-    feed = {node.name: probe.numpy() for node, probe in zip(session.get_inputs(), probes, strict=True)}
-    try:
-        probabilities, class_index, novelty = session.run(None, feed)
-    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise RamanError(f"the exported graph does not run, so nothing was written: {error}") from error
+    feed = {name: probe.numpy() for name, probe in zip(("spectra", "axis"), probes, strict=False)}
+    probabilities, class_index, novelty = _run(contents, [feed])
     gap = np.abs(probabilities - expected[0].numpy()).max()
     novelty_gap = np.abs(novelty - expected[2].numpy()).max()
     if not (gap <= TOLERANCE and novelty_gap <= 10 * TOLERANCE and (class_index[-2:] == -2).all()):

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,10 @@ def open_session(
 
 def device_of(session: Session) -> str:
     return "cuda" if CUDA in session.get_providers() else "cpu"
+
+
+def quantization() -> Any:
+    return import_module("onnxruntime.quantization")
 
 
 def version() -> str:

@@ -41,7 +41,7 @@ class DeepCNN(Network):
     def folded(self) -> nn.Module:
         layers: list[nn.Module] = [Reshape(1, 1, self.points)]
         for layer, norm in zip(self.convs, self.norms, strict=True):
-            layers += [conv_of(*fold_norm(layer.weight, layer.bias, norm)), nn.LeakyReLU(SLOPE), nn.MaxPool2d((1, 2))]
+            layers += [conv_of(*fold_norm(layer.weight, layer.bias, norm)), nn.MaxPool2d((1, 2)), nn.LeakyReLU(SLOPE)]
         hidden = linear_of(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm))
         head = linear_of(*fold_norm(self.head.weight, self.head.bias, self.head_norm))
         return nn.Sequential(*layers, nn.Flatten(), hidden, nn.Tanh(), head)

@@ -14,6 +14,7 @@ from ramankit.models.triplet import semi_hard_triplet_loss
 WINDOW = 50
 STEP = 25
 UNITS = 25
+BUNDLE = 5
 
 
 class Windows(nn.Module):
@@ -31,18 +32,19 @@ class Windows(nn.Module):
 
 
 class FoldedWindows(nn.Module):
-    """The same product with the batch as the last axis, so that the windows are runs of whole rows."""
+    """A few neighbouring windows at a time as one banded matrix, which spares runtimes two transposes."""
 
     def __init__(self, weight: Tensor, bias: Tensor, points: int) -> None:
         super().__init__()
-        self.count = len(weight) // UNITS
-        rows = torch.arange(self.count)[:, None] * STEP + torch.arange(WINDOW)
-        self.weight = nn.Parameter(weight.view(self.count, UNITS, WINDOW) * (rows < points)[:, None])
-        self.bias = nn.Parameter(bias.view(self.count, UNITS, 1))
-        self.rows = nn.Buffer(rows.clamp(max=points - 1))
+        rows = [pad(part, (i * STEP, points - i * STEP - WINDOW)) for i, part in enumerate(weight.split(UNITS))]
+        banded, size = torch.cat(rows), BUNDLE * UNITS
+        self.spans = [slice(start, start + (BUNDLE - 1) * STEP + WINDOW) for start in range(0, points, BUNDLE * STEP)]
+        bundles = zip(banded.split(size), bias.split(size), self.spans, strict=True)
+        self.layers = nn.ModuleList(linear_of(matrix[:, span], offset) for matrix, offset, span in bundles)
 
     def forward(self, spectra: Tensor) -> Tensor:
-        return leaky_relu(self.weight @ spectra.t()[self.rows] + self.bias).reshape(self.count * UNITS, -1).t()
+        bundles = zip(self.layers, self.spans, strict=True)
+        return torch.cat([leaky_relu(layer(spectra[:, span])) for layer, span in bundles], 1)
 
 
 class RamanNet(Network):

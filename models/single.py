@@ -10,6 +10,7 @@ from ramankit.models.network import Cost
 from ramankit.models.registry import build
 
 COMPONENTS = 16
+PROBES = 32
 
 
 class Single(Scorer):
@@ -22,7 +23,7 @@ class Single(Scorer):
         super().__init__()
         self.network = build(network, points, classes)
         self.descending = descending
-        self.components = nn.Buffer(torch.zeros(points, COMPONENTS))
+        self.probes = nn.Buffer(torch.zeros(points, PROBES))
 
     def prepare(self, scaled: Tensor) -> Tensor:
         return scaled.flip(1) if self.descending else scaled
@@ -31,16 +32,15 @@ class Single(Scorer):
         return self.network(self.prepare(scaled)), self.novelty(scaled)
 
     def novelty(self, scaled: Tensor) -> Tensor:
-        """The root mean square of the residual."""
-        # A difference of two sums of squares would be cheaper, but cancels to noise where a runtime uses bfloat16.
-        residual = torch.addmm(scaled, scaled @ self.components, self.components.T, alpha=-1)
-        return ((residual * residual).sum(1) / len(self.components)).clamp(1e-8, 0.99).sqrt()
+        """The residual's root mean square, estimated from its shadow on a few random directions."""
+        shadow = scaled @ self.probes
+        return (shadow * shadow).sum(1).clamp(1e-8, 0.99).sqrt()
 
     def learn_components(self, scaled: Tensor) -> None:
-        # Few components for few spectra, so that the file cannot hold any one of them.
         count = max(1, min(COMPONENTS, len(scaled) // 8))
-        vectors = torch.linalg.eigh((scaled.T @ scaled).double()).eigenvectors
-        self.components.zero_()[:, :count] = vectors[:, -count:]
+        components = torch.linalg.eigh((scaled.T @ scaled).double()).eigenvectors[:, -count:].float()
+        random = torch.randn(self.probes.shape, generator=torch.Generator().manual_seed(0))
+        self.probes = (random - components @ (components.T @ random)) / random.numel() ** 0.5
 
     def cost(self) -> Cost:
         return self.network.cost()

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import torch
+
+from ramankit.errors import RamanError, UsageError
+from ramankit.infer import Classifier, evaluate
+from ramankit.spectra import Spectra, read, write
+from ramankit.train import fit
+from ramankit.train.commands import main as raman_train
+from ramankit.train.robust import blending
+from ramankit.train.simulation import simulate_polymers
+
+RANDOM = np.random.default_rng(0)
+
+
+def on_another_instrument(spectra):
+    """A miscalibrated axis, a detector that fades to a twentieth, and strong fluorescence."""
+    place = np.linspace(0, 1, len(spectra.axis))
+    glow = 3 * np.ptp(spectra.intensities, axis=1, keepdims=True) * np.exp(-3 * place)
+    return Spectra(spectra.axis + 7, spectra.intensities * 20 ** -(place**2) + glow, spectra.labels, spectra.groups)
+
+
+def invented(counts, points=300):
+    """Simulated classes of five random bands each."""
+    axis, labels = np.linspace(400, 1800, points), np.repeat(np.arange(len(counts)), counts)
+    centres = RANDOM.uniform(450, 1750, (len(counts), 5, 1))
+    rows = (1 / (1 + ((axis - centres) / 10) ** 2)).sum(1)[labels]
+    return Spectra(axis, rows + RANDOM.normal(0, 0.03, rows.shape), labels)
+
+
+def test_it_survives_another_instrument(model, samples):
+    assert evaluate(Classifier(model), on_another_instrument(read(samples))).accuracy >= 0.95
+
+
+def test_it_answers_what_it_knows_and_refuses_what_it_does_not(model, samples):
+    classifier = Classifier(model)
+    assert evaluate(classifier, read(samples)).summary()["answered"] >= 0.9
+    assert {p.status for p in classifier.predict(simulate_polymers(20, materials=["calcite"]))} == {"unknown"}
+
+
+def test_noise_fluorescence_and_saturation_are_never_ok(model, samples):
+    classifier, real = Classifier(model), read(samples)
+    place, noise = np.linspace(0, 1, len(real.axis)), RANDOM.normal(size=(100, len(real.axis)))
+    humps = np.exp(-(((place - RANDOM.random((100, 1))) / RANDOM.uniform(0.1, 0.8, (100, 1))) ** 2))
+    clipped = np.minimum(real.intensities, np.quantile(real.intensities, 0.8, axis=1, keepdims=True))
+    for rows in (noise, humps, humps + 0.01 * noise, clipped):
+        assert {p.status for p in classifier.predict(Spectra(real.axis, rows))} == {"unknown"}
+
+
+def test_a_level_end_is_not_saturation(model, samples):
+    spectra = on_another_instrument(read(samples))
+    short = Spectra(spectra.axis[60:], spectra.intensities[:, 60:])
+    assert Classifier(model).predict(short).novelty.max() < 1
+
+
+def test_adapting_keeps_the_absent_classes_and_adds_new_ones(model, samples, tmp_path):
+    write(tmp_path / "new.csv", on_another_instrument(simulate_polymers(5, seed=4, materials=["PE", "PS", "calcite"])))
+    arguments = [tmp_path / "new.csv", "--from", model.with_suffix(".pt"), "--epochs", 30, "-o", tmp_path / "new.onnx"]
+    assert raman_train(list(map(str, arguments))) == 0
+    classifier = Classifier(tmp_path / "new.onnx")
+    assert classifier.card.classes == [*Classifier(model).card.classes, "calcite"]
+    fresh = [read(samples), simulate_polymers(6, seed=5, materials=["calcite"])]
+    scores = evaluate(classifier, map(on_another_instrument, fresh)).per_class()
+    assert min(score["recall"] for score in scores.values()) > 0.8
+
+
+def test_adapting_never_replaces_its_parent_or_changes_its_network(model, samples):
+    with pytest.raises(UsageError, match="also an input"):
+        fit(samples, model, parent=model.with_suffix(".pt"))
+    with pytest.raises(UsageError, match="cannot change"):
+        fit(samples, None, parent=model.with_suffix(".pt"), model="sanet")
+
+
+@pytest.mark.parametrize("name", ["linear", "ramannet", "bandnet"])
+def test_one_named_model_learns_and_exports(name, tmp_path, samples):
+    fit(simulate_polymers(20), tmp_path / "m.onnx", model=name, epochs=60, report=False)
+    classifier = Classifier(tmp_path / "m.onnx")
+    assert classifier.card.architecture == name
+    assert evaluate(classifier, read(samples)).accuracy > 0.9
+    assert (classifier.predict(RANDOM.normal(size=(50, 1024))).class_index == -1).all()
+
+
+@pytest.mark.parametrize("counts", [[3, 3], [3] * 500, [400, 4, 1]], ids=["tiny", "many classes", "imbalanced"])
+def test_awkward_sets_train(counts):
+    trained = fit(invented(counts), None, epochs=2)
+    assert len(trained.card.classes) == len(counts)
+    assert trained.evaluation.accuracy > 0.9
+
+
+def test_hopeless_sets_are_refused():
+    with pytest.raises(RamanError, match="at least two classes"):
+        fit(invented([9]), None)
+    with pytest.raises(RamanError, match="single spectrum"):
+        fit(invented([1, 1]), None)
+
+
+def test_a_model_trains_from_a_folder_for_each_class(tmp_path, monkeypatch):
+    spectra = invented([4, 4])
+    for number, (label, row) in enumerate(zip(spectra.labels, spectra.intensities, strict=True)):
+        (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
+        np.savetxt(tmp_path / "data" / label / f"{number}.txt", np.c_[spectra.axis + 0.3 * number, row])
+    monkeypatch.chdir(tmp_path)
+    assert raman_train(["data", "--model", "linear", "--range", "500", "1700"]) == 0
+    assert {path.name for path in tmp_path.glob("linear*")} == {
+        f"linear.{end}" for end in ("onnx", "pt", "classes.json", "report.html")
+    }
+    card = Classifier("linear.onnx").card
+    assert (card.classes, card.range, card.validation["accuracy"]) == (["0", "1"], [500, 1700], 1)
+
+
+def test_calibration_recovers_a_known_temperature():
+    torch.manual_seed(0)
+    logits = 2 * torch.randn(20_000, 4)
+    targets = torch.multinomial(logits.softmax(1), 1)[:, 0]
+    assert blending.sharpness(5 * logits, targets) == pytest.approx(0.2, rel=0.05)
+
+
+def test_robustness_breaks_ties_but_never_costs_visible_accuracy():
+    torch.manual_seed(0)
+    targets = torch.randint(3, (500,))
+    noise, truth = torch.randn(500, 3), torch.eye(3)[targets]
+    good, poor = 3 * truth + noise, truth + noise
+    assert blending.choose([torch.stack([good, noise]), torch.stack([good, good])], targets) == 1
+    assert blending.choose([torch.stack([good, noise]), torch.stack([poor, poor])], targets) == 0
