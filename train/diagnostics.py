@@ -83,12 +83,12 @@ def _copies(data: Labelled) -> Iterator[str]:
         (np.flatnonzero(relabelled), "under another label, so some labels are wrong"),
         (
             np.flatnonzero((units != units[first]) & ~relabelled),
-            "and can fall on the other side of a split, so the held-out score is optimistic",
+            "and may straddle a split, which flatters the held-out score",
         ),
     ):
         if len(rows):
-            copies = counted(len(rows), "spectrum is a copy", "spectra are copies")
-            yield f"{copies}, exact or rescaled, {consequence}; for example {example(rows)}"
+            copies = counted(len(rows), "spectrum repeats another", "spectra repeat others")
+            yield f"{copies} (exactly or rescaled) {consequence}; for example {example(rows)}"
 
 
 def _grouping(data: Labelled) -> Iterator[str]:
@@ -125,7 +125,8 @@ def _fingerprints(rows: NDArray[np.float32]) -> NDArray[np.float64]:
     directions = np.random.default_rng(0).normal(size=(rows.shape[1] - 1, 12))
     blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
     prints = np.concatenate([np.diff(block) @ directions for block in blocks])
-    return np.asarray(prints / np.linalg.norm(prints, axis=1, keepdims=True))
+    # Rounded, so that thousands of copies collapse to a few points before any search for neighbours.
+    return np.asarray(prints / np.linalg.norm(prints, axis=1, keepdims=True)).round(3)
 
 
 def _families(prints: NDArray[np.float64]) -> Integers:

@@ -64,9 +64,8 @@ def _examples(folder: Path, task: TaskResults) -> dict[str, dict[str, Any]]:
     for subset in task.subsets:
         for part in stream(folder / subset.file):
             if not isinstance(part, Unreadable):
-                usable = np.isfinite(part.intensities).all(1)
                 for row, label in enumerate(part.labels or ()):
-                    if usable[row] and subset.name not in found[label]:
+                    if subset.name not in found[label] and np.isfinite(part.intensities[row]).all():
                         found[label][subset.name] = (part.axis, unit_height(part.intensities[row]))
     commonest = sorted(found, key=lambda label: -len(found[label]))[:EXAMPLES]
     return {label: found[label] for label in commonest}

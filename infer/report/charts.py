@@ -1,6 +1,7 @@
 """The charts of a model's report."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,9 @@ from ramankit.infer import metrics
 from ramankit.infer.evaluation import Evaluation
 from ramankit.infer.predictions import INVALID
 from ramankit.infer.report.drawing import BLUE, GREY, ORANGE, embedded
-from ramankit.infer.report.probing import Curve
+
+if TYPE_CHECKING:
+    from ramankit.infer.report.probing import Curve
 
 Z = 1.96  # For intervals of 95%
 
@@ -29,7 +32,7 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
     confidence, novelty, right = (
         values[valid] for values in (evaluation.probabilities.max(1), evaluation.novelty, evaluation.right)
     )
-    figure = Figure((10.5, 3.1))
+    figure = Figure((10.5, 3.3))
     calibration, by_confidence, by_novelty = figure.subplots(1, 3)
 
     bins = metrics.calibration_bins(confidence, right)
@@ -44,10 +47,12 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
         (by_novelty, "novelty", novelty, (0, min(1, 1.2 * max(novelty.max(), threshold)))),
     ):
         sets = [values[~right], values[right]]
-        axes.hist(sets, 25, span, stacked=True, color=[ORANGE, BLUE], label=["best match wrong", "best match right"])
+        axes.hist(
+            sets, 25, range=span, stacked=True, color=[ORANGE, BLUE], label=["best match wrong", "best match right"]
+        )
         axes.set(title=name.capitalize(), xlabel=name, ylabel="spectra")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    by_confidence.legend(loc="upper left", reverse=True)
+    figure.legend(*by_confidence.get_legend_handles_labels(), loc="outside lower right", ncols=2, reverse=True)
     by_novelty.axvline(threshold, color="black", linewidth=1, linestyle="--")
     by_novelty.set_xlabel(f"novelty (unknown above {threshold:.3g})")
     for axis in (calibration.xaxis, calibration.yaxis, by_confidence.xaxis):
@@ -56,7 +61,7 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
 
 
 @embedded
-def disturbance_chart(curves: Sequence[Curve]) -> Figure:
+def disturbance_chart(curves: Sequence["Curve"]) -> Figure:
     figure = Figure((10.5, 3.2))
     for axes, curve in zip(figure.subplots(1, len(curves), sharey=True), curves, strict=True):
         levels = [f"{level:g}" for level in (0, *curve.disturbance.levels)]

@@ -22,7 +22,7 @@ from ramankit.text import counted, printable
 
 SUFFIXES = (".png", ".svg", ".pdf")
 MAPS = 6
-PIXELS = 4_000_000  # In all the maps together
+PIXELS = 2_000_000  # In all the maps together
 LANES = 16  # Up to so many spectra get a lane each. More share one for each answer.
 OVERLAID = 5
 COLOURS = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n not in (14, 15)]  # Not its greys
@@ -51,15 +51,17 @@ class Plot:
         self.path, self.card = path, card
         self.counts: Counter[int] = Counter()
         self.traces: list[Trace] = []
-        self.maps: dict[str, list[NDArray[np.float64]]] = defaultdict(list)  # Rows of coordinates, then the verdict
+        # By source and number of coordinates: blocks of rows, each the coordinates and then the verdict
+        self.maps: dict[tuple[str, int], list[NDArray[np.float64]]] = defaultdict(list)
         self.pixels = 0
 
     def add(self, predictions: Predictions) -> None:
         spectra, verdicts = predictions.spectra, predictions.class_index
-        if (positions := spectra.positions) is not None:
+        if (positions := spectra.positions) is not None and self.pixels < PIXELS:
             placed = np.column_stack([positions, verdicts])[np.isfinite(positions).all(1)][: PIXELS - self.pixels]
-            if spectra.source in self.maps or (len(self.maps) < MAPS and (placed != placed[:1])[:, :-1].any()):
-                self.maps[spectra.source].append(placed)
+            key = spectra.source, positions.shape[1]
+            if key in self.maps or (len(self.maps) < MAPS and (placed != placed[:1])[:, :-1].any()):
+                self.maps[key].append(placed)
                 self.pixels += len(placed)
 
         inside = (spectra.axis >= self.card.range[0]) & (spectra.axis <= self.card.range[1])
@@ -105,20 +107,23 @@ class Plot:
                 axes.plot(trace.shifts, 0.72 * trace.heights - number, color=colour, linewidth=0.8, alpha=0.85)
             caption = self._text(caption, 130)
             axes.text(0.005, 0.76 - number, caption, transform=axes.get_yaxis_transform(), size=8, color=RARE)
-        axes.set_yticks(0.3 - np.arange(len(lanes)), [self._name(lane[0]) for lane in lanes], size=10, weight="bold")
+        axes.set_yticks(0.3 - np.arange(len(lanes)), [self._name(lane[0]) for lane in lanes], size=11)
         axes.tick_params(axis="y", length=0)
         axes.set(title=title, xlabel=SHIFT, xlim=self.card.range, ylim=(0.9 - max(len(lanes), 1), 1))
         return figure
 
     def _draw_maps(self) -> Figure:
-        layers = {source: _first_layer(np.concatenate(blocks)) for source, blocks in self.maps.items()}
-        counts = Counter(verdict for _, rows in layers.values() for verdict in rows[:, -1].astype(int).tolist())
+        layers = [(source, *_first_layer(np.concatenate(blocks))) for (source, _), blocks in self.maps.items()]
+        counts = Counter(verdict for *_, rows in layers for verdict in rows[:, -1].astype(int).tolist())
         colours = _colours(counts)
-        palette = to_rgba_array([colours.get(verdict, RARE) for verdict in (*range(len(self.card.classes)), -2, -1)])
+        # Indexed by verdict, so the negative ones come last.
+        palette = to_rgba_array(
+            [colours.get(verdict, RARE) for verdict in (*range(len(self.card.classes)), INVALID, UNKNOWN)]
+        )
         columns = min(len(layers), 3 if len(layers) > 4 else 2)
         lines = -(-len(layers) // columns)
         figure = Figure((2.5 + 5.5 * columns, 5 * lines))
-        for number, (source, (names, rows)) in enumerate(layers.items(), 1):
+        for number, (source, names, rows) in enumerate(layers, 1):
             axes = figure.add_subplot(lines, columns, number)
             verdicts = rows[:, -1].astype(int)
             if len(names) == 2:
@@ -127,7 +132,8 @@ class Plot:
             else:
                 seen, levels = np.unique(verdicts, return_inverse=True)
                 axes.scatter(rows[:, 0], levels, c=palette[verdicts], marker="s", rasterized=True)
-                axes.set_yticks(*((range(len(seen)), list(map(self._name, seen))) if len(seen) <= 30 else ([],)))
+                named = seen.tolist() if len(seen) <= 2 * LANES else []
+                axes.set_yticks(range(len(named)), list(map(self._name, named)))
                 axes.set(xlabel="position", ylim=(-1, len(seen)))
             axes.set_title(self._text(Path(source).name, 60))
 
@@ -176,6 +182,6 @@ def _draw_area(axes: Axes, x: NDArray[np.float64], y: NDArray[np.float64], colou
         grid[line, column] = colours
         axes.pcolormesh(xs, ys, grid, shading="nearest", rasterized=True)
     else:
-        axes.scatter(x, y, np.clip(60_000 / len(x), 0.3, 80), colours, "s", linewidths=0, rasterized=True)
+        axes.scatter(x, y, np.clip(60_000 / len(x), 0.3, 80), colours, marker="s", linewidths=0, rasterized=True)
     if 0.1 < np.ptp(x) / max(np.ptp(y), 1e-30) < 10:
         axes.set_aspect("equal")

@@ -32,6 +32,6 @@ class Pool:
     def origin(self, row: int) -> str:
         if self.origins is not None:
             return self.origins[row]
-        owner = self.starts.searchsorted(row, "right") - 1
+        owner = int(self.starts.searchsorted(row, "right")) - 1
         part, place = self.parts[owner], row - self.starts[owner]
         return f"{part.source} #{part.first_index + place} {part.names[place] if part.names else ''}".strip()

@@ -90,7 +90,7 @@ def weigh_bands(classifier: Classifier, axis: Floats, typical: Floats, rows: Flo
     probabilities = _predict(classifier, axis, variants).probabilities.clip(1e-30)
     odds = np.log(probabilities[:, target]) - np.log(np.delete(probabilities, target, 1).sum(1))
     intact, *erased = odds.reshape(len(variants), -1).mean(1)
-    bands = (Band(axis[peak], *axis[end], intact - left) for peak, end, left in zip(peaks, ends, erased, strict=True))
+    bands = map(Band, axis[peaks], axis[ends[:, 0]], axis[ends[:, 1]], intact - np.array(erased))
     return sorted(bands, key=lambda band: -band.weight)
 
 

@@ -4,6 +4,7 @@ import logging
 from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from ramankit.command import add_device
 from ramankit.text import table
@@ -11,7 +12,7 @@ from ramankit.text import table
 log = logging.getLogger(__name__)
 
 RECIPE = "paper"
-CHOICES = {"epochs": 8, "batch_size": 32, "lr": 1e-3}
+CHOICES: dict[str, Any] = {"epochs": 8, "batch_size": 32, "lr": 1e-3}
 PER_CLASS = 40
 FOLDER = "raman-demo"
 
