@@ -1,23 +1,31 @@
 """Small models and realistic rows, shared by the tests of the model file and of the examples."""
 
+import json
 import os
+import re
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ramankit.export import export
 from ramankit.infer.runtime import open_session
+from ramankit.spectra import Spectra
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 # Names that need escaping in JSON, and that a page must not take for markup
 NAMES = {"PET": 'PET "Mylar"', "PP": "Polypropylène, <b>β</b>", "PS": "PS"}
 
 
 @cache
-def trained(model="ramannet", recipe="paper", epochs=8, per_class=60):
+def trained(model="ramannet", recipe="paper", epochs=20, per_class=60):
     spectra = simulate_polymers(per_class, materials=list(NAMES))
-    named = type(spectra)(spectra.axis, spectra.intensities, [NAMES[label] for label in spectra.labels])
+    named = Spectra(spectra.axis, spectra.intensities, [NAMES[label] for label in spectra.labels])
     return fit(named, None, model=model, recipe=recipe, epochs=epochs, batch_size=32, lr=1e-3, device="cpu")
 
 
@@ -34,6 +42,28 @@ def run_bare(model, rows, axis=None):
     if axis is not None:
         feed["axis"] = np.ascontiguousarray(axis, np.float32)
     return open_session(model, threads=1).run(None, feed)
+
+
+def assert_reports(text, prediction):
+    """An example's line of output holds the prediction's best match and scores."""
+    scores = re.search(r"confidence (\S+), novelty (\S+)\)", text).groups()
+    assert [float(score.replace(",", ".")) for score in scores] == pytest.approx(prediction[5:7], abs=1e-3)
+    assert text.startswith(prediction.label or "unknown") and prediction.best_match in text
+
+
+def assert_steady(folder, calls):
+    """Known, unknown and invalid rows keep their answers over this many calls, and memory stays level."""
+    export(trained(), folder / "model.onnx")
+    rows = measured(trained().card.axis)
+    rows[0], rows[1] = 600, np.nan
+    np.save(folder / "rows.npy", rows)
+    script = EXAMPLES.parent / "benchmarks/soak.py"
+    found = json.loads(
+        subprocess.check_output([sys.executable, script, "model.onnx", "rows.npy", str(calls)], cwd=folder)
+    )
+    assert (found["statuses"], found["changed_answers"]) == (["invalid", "ok", "unknown"], 0)
+    assert found["growth_mb"] < 2 and found["growth_objects"] < 1000, found
+    return found
 
 
 def toolchain(variable):

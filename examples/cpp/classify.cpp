@@ -1,0 +1,167 @@
+// Classify a two-column spectrum file with ONNX Runtime.
+#include <onnxruntime_cxx_api.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <regex>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+using Numbers = std::vector<float>;
+using Tensors = std::map<std::string, Numbers>;
+constexpr int UNKNOWN = -1, INVALID = -2;
+
+template <typename T>
+Numbers values(const Ort::Value& tensor) {
+    const T* first = tensor.GetTensorData<T>();
+    return Numbers(first, first + tensor.GetTensorTypeAndShapeInfo().GetElementCount());
+}
+
+class Model {
+public:
+    std::vector<std::string> classes;
+
+    explicit Model(const std::filesystem::path& path) {
+        environment.DisableTelemetryEvents();
+        Ort::SessionOptions options;
+        options.SetIntraOpNumThreads(1);  // Leaves the other cores to the instrument
+        session = Ort::Session(environment, path.c_str(), options);
+        metadata("classes").get_to(classes);
+        metadata("axis").get_to(own_axis);
+        metadata("range").get_to(range);
+    }
+
+    // The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`.
+    Tensors run(Numbers axis, Numbers spectra) {
+        const size_t input_count = session.GetInputCount();
+        if (input_count == 1 && axis != own_axis) {
+            spectra = resample(axis, spectra);
+            axis = own_axis;
+        }
+        const int64_t shape[] = {int64_t(spectra.size() / axis.size()), int64_t(axis.size())};
+        const auto cpu = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
+        const Ort::Value inputs[] = {Ort::Value::CreateTensor(cpu, spectra.data(), spectra.size(), shape, 2),
+                                     Ort::Value::CreateTensor(cpu, axis.data(), axis.size(), shape + 1, 1)};
+        const char* input_names[] = {"spectra", "axis"};
+        const char* names[] = {"probabilities", "class_index", "novelty"};
+        const auto outputs = session.Run(Ort::RunOptions{}, input_names, inputs, input_count, names, 3);
+        return {{names[0], values<float>(outputs[0])},
+                {names[1], values<int64_t>(outputs[1])},
+                {names[2], values<float>(outputs[2])}};
+    }
+
+private:
+    Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "classify"};
+    Ort::Session session{nullptr};
+    Numbers own_axis, range;
+
+    nlohmann::json metadata(const char* key) const {
+        Ort::AllocatorWithDefaultOptions allocator;
+        const auto text = session.GetModelMetadata().LookupCustomMetadataMapAllocated(key, allocator);
+        if (!text) throw std::runtime_error("this is not a ramankit model");
+        return nlohmann::json::parse(text.get());
+    }
+
+    Numbers resample(Numbers axis, Numbers row) const {
+        if (axis.front() > axis.back()) {
+            std::reverse(axis.begin(), axis.end());
+            std::reverse(row.begin(), row.end());
+        }
+        if (std::min(axis.back(), range[1]) - std::max(axis.front(), range[0]) < 0.9 * (range[1] - range[0]))
+            throw std::runtime_error("the spectrum spans less than 90% of the model's range");
+        for (size_t i = 1; i < axis.size(); ++i)
+            if (!(axis[i - 1] < axis[i] && axis[i] <= axis[i - 1] + 30))
+                throw std::runtime_error("the shifts overlap or have a gap; export the model with --axis input");
+        Numbers resampled;
+        for (float shift : own_axis) {
+            const size_t right = std::lower_bound(axis.begin() + 1, axis.end() - 1, shift) - axis.begin();
+            const float share = std::clamp((shift - axis[right - 1]) / (axis[right] - axis[right - 1]), 0.f, 1.f);
+            resampled.push_back(row[right - 1] + share * (row[right] - row[right - 1]));
+        }
+        return resampled;
+    }
+};
+
+std::ifstream open_text(const std::string& path) {
+    std::ifstream file(path);
+    if (!file) throw std::runtime_error(path + ": cannot be read");
+    return file;
+}
+
+// std::stof reads NaN and Infinity, which >> does not. It follows setlocale, which this program never calls.
+Numbers numbers(std::istream& words) {
+    Numbers found;
+    for (std::string word; words >> word;) found.push_back(std::stof(word));
+    return found;
+}
+
+// Shifts and intensities. Lines that do not start with a number are headings.
+std::pair<Numbers, Numbers> read_spectrum(const std::string& path) {
+    const std::runtime_error refusal(path + ": expected two columns, Raman shift and intensity");
+    const std::regex numeric(R"(^\s*[-+.]?\d)");
+    Numbers shifts, intensities;
+    auto file = open_text(path);
+    for (std::string line; std::getline(file, line);) {
+        if (!std::regex_search(line, numeric)) continue;
+        const bool decimal_comma = line.find_first_of(";\t") != line.npos;
+        std::replace(line.begin(), line.end(), ',', decimal_comma ? '.' : ' ');
+        std::replace(line.begin(), line.end(), ';', ' ');
+        std::istringstream words(line);
+        const Numbers point = numbers(words);
+        if (point.size() != 2) throw refusal;
+        shifts.push_back(point[0]);
+        intensities.push_back(point[1]);
+    }
+    if (shifts.empty()) throw refusal;
+    return {shifts, intensities};
+}
+
+void classify(Model& model, const std::string& path) {
+    const auto [shifts, intensities] = read_spectrum(path);
+    Tensors outputs = model.run(shifts, intensities);
+    const int class_index = int(outputs["class_index"][0]);
+    if (class_index == INVALID)
+        throw std::runtime_error(path + ": invalid: flat, not finite, or outside the model's range");
+    const Numbers& probabilities = outputs["probabilities"];
+    const auto best = std::max_element(probabilities.begin(), probabilities.end());
+    const std::string answer = class_index == UNKNOWN
+                                   ? "unknown, nearest to " + model.classes[best - probabilities.begin()]
+                                   : model.classes[class_index];
+    std::printf("%s (confidence %.3f, novelty %.3f)\n", answer.c_str(), *best, outputs["novelty"][0]);
+}
+
+void check(Model& model, const std::string& path) {
+    Tensors reference;
+    auto file = open_text(path);
+    for (std::string line, name; std::getline(file, line);) {
+        std::istringstream words(line);
+        if (words >> name) reference[name] = numbers(words);
+    }
+    if (reference["tolerance"].empty()) throw std::runtime_error(path + ": is not a reference file");
+    const auto close = [&](float a, float b) { return std::abs(a - b) <= reference["tolerance"][0]; };
+    for (const auto& [name, output] : model.run(reference.at("axis"), reference.at("spectra")))
+        if (!std::equal(output.begin(), output.end(), reference[name].begin(), reference[name].end(), close))
+            throw std::runtime_error(name + " differs from the reference");
+    std::printf("%zu spectra match the reference\n", reference["class_index"].size());
+}
+
+int main(int argc, char** argv) try {
+    const bool checking = argc == 4 && argv[2] == std::string("--check");
+    if (argc != 3 && !checking)
+        throw std::runtime_error("usage: classify MODEL.onnx SPECTRUM.txt, or classify MODEL.onnx --check REFERENCE.txt");
+    static char no_telemetry[] = "ORT_DISABLE_TELEMETRY=1";
+    putenv(no_telemetry);  // Before ONNX Runtime starts
+    Model model(argv[1]);
+    (checking ? check : classify)(model, argv[argc - 1]);
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return 1;
+}

@@ -1,0 +1,93 @@
+"""Classify a two-column spectrum file with NumPy and ONNX Runtime alone.
+
+python classify.py MODEL.onnx SPECTRUM.txt
+python classify.py MODEL.onnx --check REFERENCE.txt
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It must be set before the import.
+import onnxruntime
+
+OUTPUTS = ["probabilities", "class_index", "novelty"]
+UNKNOWN, INVALID = -1, -2
+
+
+class Model:
+    def __init__(self, path):
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Leaves the other cores to the instrument
+        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        metadata = self.session.get_modelmeta().custom_metadata_map
+        self.classes, self.axis, self.range = (json.loads(metadata[key]) for key in ("classes", "axis", "range"))
+        self.takes_axis = len(self.session.get_inputs()) == 2
+
+    def run(self, axis, spectra):
+        """The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`."""
+        inputs = {"spectra": np.asarray(spectra, np.float32).reshape(-1, len(axis))}
+        if self.takes_axis:
+            inputs["axis"] = np.asarray(axis, np.float32)
+        elif not np.array_equal(np.float32(axis), np.float32(self.axis)):
+            inputs["spectra"] = np.float32([self.resample(axis, row) for row in inputs["spectra"]])
+        return self.session.run(OUTPUTS, inputs)
+
+    def resample(self, axis, row):
+        if axis[0] > axis[-1]:
+            axis, row = axis[::-1], row[::-1]
+        low, high = self.range
+        if min(axis[-1], high) - max(axis[0], low) < 0.9 * (high - low):
+            raise ValueError(f"the spectrum spans less than 90% of the model's range, {low:.0f} to {high:.0f} cm-1")
+        if not all(0 < step <= 30 for step in np.diff(axis)):
+            raise ValueError("the shifts overlap or have a gap; export the model with --axis input")
+        return np.interp(self.axis, axis, row)
+
+
+def read_spectrum(path):
+    """Shifts and intensities. Lines that do not start with a number are headings."""
+    points = []
+    for line in Path(path).read_text("latin-1").splitlines():
+        if re.match(r"\s*[-+.]?\d", line):
+            if re.search("[;\t]", line):  # Then a comma is a decimal mark.
+                line = line.replace(",", ".")
+            points.append([float(field) for field in re.findall(r"[^\s,;]+", line)])
+    if {len(point) for point in points} != {2}:
+        raise ValueError(f"{path}: expected two columns, Raman shift and intensity")
+    return np.transpose(points)
+
+
+def classify(model, path):
+    (probabilities,), (class_index,), (novelty,) = model.run(*read_spectrum(path))
+    if class_index == INVALID:
+        raise ValueError(f"{path}: invalid: flat, not finite, or outside the model's range")
+    best = model.classes[probabilities.argmax()]
+    answer = f"unknown, nearest to {best}" if class_index == UNKNOWN else model.classes[class_index]
+    print(f"{answer} (confidence {probabilities.max():.3f}, novelty {novelty:.3f})")
+
+
+def check(model, path):
+    lines = map(str.split, Path(path).read_text("ascii").splitlines())
+    reference = {name: np.array(values, float) for name, *values in lines}
+    for name, output in zip(OUTPUTS, model.run(reference["axis"], reference["spectra"]), strict=True):
+        if not (abs(output.ravel() - reference[name]) <= reference["tolerance"]).all():
+            raise ValueError(f"{name} differs from the reference")
+    print(f"{len(reference['class_index'])} spectra match the reference")
+
+
+if __name__ == "__main__":
+    try:
+        match sys.argv[1:]:
+            case [model, "--check", reference]:
+                check(Model(model), reference)
+            case [model, spectrum]:
+                classify(Model(model), spectrum)
+            case _:
+                sys.exit(__doc__)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        sys.exit(f"error: {error}")

@@ -1,0 +1,82 @@
+// A ramankit model on onnxruntime-web. Nothing here touches the page.
+import * as ort from "./node_modules/onnxruntime-web/dist/ort.wasm.bundle.min.mjs";
+
+export const UNKNOWN = -1;
+export const INVALID = -2;
+
+export class Model {
+  static async load(bytes) {
+    const session = await ort.InferenceSession.create(bytes);
+    const { classes, axis, range } = metadata(bytes);
+    if (!classes || !axis) throw new Error("this is not a ramankit model");
+    const card = { classes: JSON.parse(classes), axis: Float32Array.from(JSON.parse(axis)), range: JSON.parse(range) };
+    return Object.assign(new Model(), { session }, card);
+  }
+
+  /** The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`. */
+  async run(axis, spectra) {
+    const inputs = {};
+    if (this.session.inputNames.includes("axis")) inputs.axis = new ort.Tensor(axis);
+    else if (String(axis) !== String(this.axis)) [axis, spectra] = [this.axis, this.#resample(axis, spectra)];
+    inputs.spectra = new ort.Tensor(spectra, [spectra.length / axis.length, axis.length]);
+    const outputs = Object.entries(await this.session.run(inputs)); // class_index comes as BigInt.
+    return Object.fromEntries(outputs.map(([name, tensor]) => [name, Array.from(tensor.data, Number)]));
+  }
+
+  /** Throws unless the outputs are those in the text of a reference file. Returns the number of spectra. */
+  async check(text) {
+    const lines = text.split(/\r?\n/).map((line) => line.split(" "));
+    const reference = Object.fromEntries(lines.map(([name, ...values]) => [name, Float32Array.from(values)]));
+    for (const [name, output] of Object.entries(await this.run(reference.axis, reference.spectra))) {
+      const close = (value, i) => Math.abs(value - reference[name][i]) <= reference.tolerance[0];
+      if (output.length !== reference[name].length || !output.every(close))
+        throw new Error(`${name} differs from the reference`);
+    }
+    return reference.class_index.length;
+  }
+
+  #resample(axis, row) {
+    if (axis[0] > axis.at(-1)) [axis, row] = [axis.toReversed(), row.toReversed()];
+    const [low, high] = this.range;
+    if (Math.min(axis.at(-1), high) - Math.max(axis[0], low) < 0.9 * (high - low))
+      throw new Error("the spectrum spans less than 90% of the model's range");
+    if (!axis.subarray(1).every((shift, i) => axis[i] < shift && shift <= axis[i] + 30))
+      throw new Error("the shifts overlap or have a gap; export the model with --axis input");
+    return this.axis.map((shift) => {
+      const right = axis.findIndex((other) => other >= shift);
+      if (right <= 0) return row.at(right); // Beyond either end
+      const share = (shift - axis[right - 1]) / (axis[right] - axis[right - 1]);
+      return row[right - 1] + share * (row[right] - row[right - 1]);
+    });
+  }
+}
+
+/** Lines that do not start with a number are headings. Beside a semicolon or a tab, a comma is a decimal mark. */
+export function readSpectrum(text) {
+  const points = text
+    .split(/[\r\n]+/)
+    .filter((line) => /^\s*[-+.]?\d/.test(line))
+    .map((line) => (/[;\t]/.test(line) ? line.replaceAll(",", ".") : line).match(/[^\s,;]+/g));
+  if (!points.length || points.some((point) => point.length !== 2))
+    throw new Error("expected two columns, Raman shift and intensity");
+  return [0, 1].map((column) => Float32Array.from(points, (point) => point[column]));
+}
+
+/** onnxruntime-web does not expose metadata_props, which is field 14 of the file's protocol buffer. */
+function metadata(bytes) {
+  const entries = fields(bytes).filter(([number]) => number === 14);
+  const keyAndValue = ([, entry]) => fields(entry).map(([, text]) => new TextDecoder().decode(text));
+  return Object.fromEntries(entries.map(keyAndValue));
+}
+
+/** The numbers and contents of a message's length-delimited fields. A model's other fields are all varints. */
+function fields(bytes) {
+  const found = [];
+  let at = 0;
+  const varint = () => (bytes[at] & 128 ? (bytes[at++] & 127) + 128 * varint() : bytes[at++]);
+  while (at < bytes.length) {
+    const [tag, length] = [varint(), varint()];
+    if (tag % 8 === 2) found.push([tag >> 3, bytes.subarray(at, (at += length))]);
+  }
+  return found;
+}
