@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ramankit.models.identifier import Scorer
 from ramankit.models.network import Cost
 from ramankit.models.registry import build
-from ramankit.models.views import VIEWS, Views
+from ramankit.models.views import VIEWS, Views, standardised
 
 CLIPPED_SHARE = 0.01  # Of the points at the very maximum, above which the detector was saturated
 FILLED_SHARE = 0.11  # What a level end, filled in for a short spectrum, may add to that
@@ -37,6 +37,7 @@ class Blend(Scorer):
     """`copies` is the number of networks on each view.
 
     A spectrum is familiar as far as the networks on the levelled view, which have met impostors, back the answer.
+    Without networks, its correlation with the class's template does.
     """
 
     def __init__(self, network: str, points: int, classes: int, copies: dict[str, int]) -> None:
@@ -47,8 +48,7 @@ class Blend(Scorer):
 
     def forward(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
         views = self.views(scaled)
-        levelled = views["levelled"]
-        support = (levelled @ self.templates / ((levelled * levelled).sum(1, keepdim=True) + 1e-12).sqrt()).relu()
+        support = (standardised(views["levelled"]) @ self.templates).relu() / len(self.templates) ** 0.5
         terms = []
         for view, committee in self.committees.items():
             terms.append(committee.trust[1] * committee.discriminant(views[view]))

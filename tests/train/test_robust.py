@@ -115,10 +115,10 @@ def test_calibration_recovers_a_known_temperature():
     assert blending.sharpness(5 * logits, targets) == pytest.approx(0.2, rel=0.05)
 
 
-def test_robustness_breaks_ties_but_never_costs_visible_accuracy():
+def test_the_preferred_blend_gives_way_only_to_clear_evidence():
     torch.manual_seed(0)
     targets = torch.randint(3, (500,))
-    noise, truth = torch.randn(500, 3), torch.eye(3)[targets]
-    good, poor = 3 * truth + noise, truth + noise
-    assert blending.choose([torch.stack([good, noise]), torch.stack([good, good])], targets) == 1
-    assert blending.choose([torch.stack([good, noise]), torch.stack([poor, poor])], targets) == 0
+    noise, truth = torch.randn(2, 500, 3), torch.eye(3)[targets]
+    good, preferred = 2 * truth + noise[0], torch.tensor([3.0, 1.0])
+    assert blending.blend_weights(torch.stack([good, good]), targets, preferred)[0].tolist() == [0.75, 0.25]
+    assert blending.blend_weights(torch.stack([good, 5 * truth + noise[1]]), targets, preferred)[0][1] > 0.5

@@ -38,13 +38,8 @@ class Augmenter:
         self.baseline = Baseline(self.points).to(self.device)
         self.invented = torch.cat([self._lorentzians(INVENTED // 64) for _ in range(64)])
 
-    def __call__(self, spectra: Tensor, strength: Tensor) -> Tensor:
-        """`strength` [batch, 1] runs from 0, for no change, to 1."""
-        baseline = self.baseline(spectra)
-        return self.measure(spectra - baseline, baseline, strength)
-
     def measure(self, bands: Tensor, baseline: Tensor, strength: Tensor) -> Tensor:
-        """What an instrument might record of these bands on this baseline."""
+        """What an instrument might record of these bands on this baseline. `strength` [batch, 1] runs from 0 to 1."""
         limits, count = self.limits, len(bands)
         dirt = self.sometimes(0.3, strength) * self.uniform(count) * limits.contamination * self.invented_bands(count)
         bands = bands + dirt * bands.amax(1, keepdim=True)

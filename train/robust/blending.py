@@ -1,4 +1,4 @@
-"""Choosing and calibrating on held-out spectra, both as they are and under a simulated change of instrument."""
+"""Choosing and calibrating on held-out spectra."""
 
 from collections.abc import Iterable
 from itertools import combinations_with_replacement
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-PARTS = 5  # Blends are made of fifths.
+PARTS = 8  # Blends are made of eighths.
 
 
 def sharpness(logits: Tensor, targets: Tensor) -> float:
@@ -18,33 +18,28 @@ def sharpness(logits: Tensor, targets: Tensor) -> float:
     logits = logits - logits.mean(1, keepdim=True)
     wanted = logits.gather(1, targets[:, None]).mean() * (1 - 1 / (len(targets) + 2))
     low, high = 1e-5, 30.0
-    for _ in range(14):  # The expected logit rises with the factor, and equals the targets' at the best one.
+    for _ in range(12):  # The expected logit rises with the factor, and equals the targets' at the best one.
         middle = (low * high) ** 0.5
         low, high = (middle, high) if ((middle * logits).softmax(1) * logits).sum(1).mean() < wanted else (low, middle)
     return float((low * high) ** 0.5)
 
 
 def choose(candidates: Iterable[Tensor], targets: Tensor) -> int:
-    """Each candidate is logits [2, spectra, classes]: as measured, and shifted.
+    """The first of the candidates' logits that the held-out spectra cannot tell from the best.
 
-    Among those that the measured spectra cannot tell from the best, take the one that bears the shift best. So
-    robustness never costs accuracy that can be seen.
+    They come from the same instrument as the rest, so a narrow win there is no reason to give up a safer choice.
     """
-    measured, shifted = [], []
-    for logits in candidates:
-        logits = logits * sharpness(logits[0], targets)
-        measured.append(cross_entropy(logits[0], targets, reduction="none"))
-        shifted.append((logits[1].softmax(1) - one_hot(targets, logits.shape[2])).square().sum(1).mean())
-    losses = torch.stack(measured)
+    losses = torch.stack([cross_entropy(x * sharpness(x, targets), targets, reduction="none") for x in candidates])
     excess = losses - losses[losses.mean(1).argmin()]
-    tied = excess.mean(1) <= excess.std(1, correction=0) / len(targets) ** 0.5 + 0.01
-    return int(torch.stack(shifted).masked_fill(~tied, torch.inf).argmin())
+    standard_error = excess.std(1, correction=0) / len(targets) ** 0.5
+    return int(torch.nonzero(excess.mean(1) <= standard_error / 2 + 0.01)[0])
 
 
-def blend_weights(members: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """For logits [members, 2, spectra, classes]: each member's share of the blend, and the factor on its logits."""
-    scales = torch.tensor([sharpness(logits[0], targets) for logits in members])
+def blend_weights(members: Tensor, targets: Tensor, preferred: Tensor) -> tuple[Tensor, Tensor]:
+    """For logits [members, spectra, classes]: each member's share of the blend, and the factor on its logits."""
+    scales = torch.tensor([sharpness(logits, targets) for logits in members])
     picks = torch.tensor(list(combinations_with_replacement(range(len(members)), PARTS)))
     shares = one_hot(picks, len(members)).sum(1) / PARTS
+    shares = shares[(shares - preferred / preferred.sum()).square().sum(1).argsort(stable=True)]
     best = shares[choose((torch.tensordot(share * scales, members, 1) for share in shares), targets)]
-    return best, best * scales * sharpness(torch.tensordot(best * scales, members[:, 0], 1), targets)
+    return best, best * scales * sharpness(torch.tensordot(best * scales, members, 1), targets)

@@ -24,4 +24,6 @@ def impostors(augmenter: Augmenter, bands: Tensor) -> Tensor:
 def blanks(augmenter: Augmenter, count: int) -> Tensor:
     """Anything from pure noise to a clean fluorescence hump."""
     hump = augmenter.hump(count) + augmenter.smooth(count, 3) * augmenter.decades(count, 2)
-    return hump * (augmenter.uniform(count) < 0.8) + augmenter.noise(count) * augmenter.decades(count, 5)
+    smoothing = augmenter.decades(count, 1.5) * 3 * augmenter.span / augmenter.points
+    noise = augmenter.blur(augmenter.noise(count), smoothing)
+    return hump * (augmenter.uniform(count) < 0.7) + noise * augmenter.decades(count, 5)

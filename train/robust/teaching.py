@@ -42,7 +42,7 @@ def usual_steps(spectra: int, classes: int, settings: Settings) -> float:
     steps_per_epoch = spectra / (settings.batch_size or BATCH_SIZE)
     if settings.epochs:
         return settings.epochs * steps_per_epoch
-    return min(max(1200, 30 * steps_per_epoch, 8 * classes), 12_000)
+    return min(max(1600, 40 * steps_per_epoch, 12 * classes), 16_000)
 
 
 def teach(

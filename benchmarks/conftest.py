@@ -1,0 +1,40 @@
+"""Inputs for the timings. Speed does not depend on what a model has learnt, so the spectra are simulated."""
+
+from copy import deepcopy
+from functools import cache
+
+import numpy as np
+import plain_models
+import pytest
+
+from ramankit.export import export
+from ramankit.spectra import Spectra
+from ramankit.train import fit
+from ramankit.train.simulation import simulate_polymers
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """`files(name)` gives the plain, float32 and int8 file of a network at 1,024 points and 15 classes."""
+    folder = tmp_path_factory.mktemp("models")
+    simulated = simulate_polymers(10, materials=["PE", "PP", "PS"])
+    spectra = Spectra(simulated.axis, simulated.intensities, np.arange(30) // 2)
+
+    @cache
+    def files(name):
+        paths = {kind: str(folder / f"{name}.{kind}.onnx") for kind in ("plain", "float32", "int8")}
+        if name == "default":
+            trained = fit(simulate_polymers(30), None, epochs=40)
+            # As large as the blend gets: the recipe drops the plain view's networks where they do not help.
+            levelled, plain = trained.scorer.committees.values()
+            plain.networks = plain.networks or deepcopy(levelled.networks)
+            trained.blueprint["copies"]["plain"] = len(plain.networks)
+        else:
+            trained = fit(spectra, None, model=name, recipe="paper", epochs=1, batch_size=32, lr=1e-5)
+        plain_models.export("sanet" if name == "default" else name, paths["plain"])
+        for kind in ("float32", "int8"):
+            export(trained, paths[kind], int8=kind == "int8")
+        trained.save(paths.setdefault("checkpoint", str(folder / f"{name}.pt")))
+        return paths
+
+    return files

@@ -1,0 +1,138 @@
+"""Run the benchmarks, and rewrite the tables of docs/speed.md: python benchmarks/speed.py [EARLIER_RUN.json]"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import geometric_mean
+
+from documenting import markdown, replace_table
+
+from ramankit.models.registry import PUBLISHED
+
+ROOT = Path(__file__).parents[1]
+CPU_RUNTIMES = {"onnxruntime": "ORT", "openvino": "OV"}
+
+
+class Run:
+    def __init__(self, path):
+        self.contents = json.loads(Path(path).read_text(encoding="utf-8"))
+
+    def all(self, test, **wanted):
+        """The parameters, median seconds and extra figures of each matching benchmark."""
+        found = (each for each in self.contents["benchmarks"] if each["name"].partition("[")[0] == test)
+        records = ((each["params"] or {}) | {"seconds": each["stats"]["median"]} | each["extra_info"] for each in found)
+        return [record for record in records if record.items() >= wanted.items()]
+
+    def seconds(self, test, **wanted):
+        return self.all(test, **wanted)[0]["seconds"]
+
+    def fastest(self, name, kinds, runtimes, single):
+        """The best seconds a spectrum, and the record that has it."""
+        records = [r for r in self.all("test_file", name=name) if r["kind"] in kinds and r["runtime"] in runtimes]
+        best = min((r for r in records if r["batch"] == 1 or not single), key=lambda r: r["seconds"] / r["batch"])
+        return best["seconds"] / best["batch"], best
+
+
+def files(run, kinds, runtimes):
+    rows, ratios = [], {True: [], False: []}
+    for name in (*PUBLISHED, "default"):
+        row = [name]
+        for single in (True, False):
+            sides = [run.fastest(name, side, runtimes, single) for side in (["plain"], kinds)]
+            for seconds, record in sides:
+                choice = f" ({CPU_RUNTIMES[record['runtime']]}{' int8' * (record['kind'] == 'int8')})" * (
+                    len(runtimes) > 1
+                )
+                row.append((f"{1e3 * seconds:.3f}" if single else f"{1 / seconds:,.0f}") + choice)
+            ratios[single].append(sides[0][0] / sides[1][0])
+            row.append(f"**{ratios[single][-1]:.2f}x**")
+        rows.append(row)
+    means = [f"**{geometric_mean(ratios[single][:-1]):.2f}x**" for single in (True, False)]
+    rows.insert(-1, ["geometric mean", "", "", means[0], "", "", means[1]])
+    return markdown(["model", "plain, ms", "ours, ms", "ratio", "plain, spectra/s", "ours, spectra/s", "ratio"], rows)
+
+
+def peak(run):
+    product = run.all("test_matrix_product")[0]
+    ceiling = product["macs"] / product["seconds"]
+    rows = [["one large matrix product", "", f"{ceiling / 1e9:.0f}", "100%"]]
+    for name in (*PUBLISHED, "default"):
+        macs = run.all("test_file", name=name, kind="float32", runtime="onnxruntime", batch=1)[0]["macs"]
+        rate = macs / run.fastest(name, ["float32"], ["onnxruntime"], single=False)[0]
+        rows.append([name, f"{macs:,}", f"{rate / 1e9:.0f}", f"{rate / ceiling:.0%}"])
+    return markdown(["float32 file", "MACs executed", "GMAC/s", "of that product"], rows)
+
+
+def training(run):
+    rows = []
+    for ours in run.all("test_epoch", side="ramankit"):
+        textbook = run.seconds("test_epoch", side="textbook", name=ours["name"], device=ours["device"])
+        figures = f"{textbook:.2f}", f"{ours['seconds']:.2f}", f"**{textbook / ours['seconds']:.2f}x**"
+        rows.append([ours["name"], ours["device"], ours["batch"], f"{ours['spectra']:,}", *figures])
+    return markdown(["network", "device", "batch", "spectra", "textbook, s", "ours, s", "ratio"], rows)
+
+
+def interfaces(run):
+    def row(job, ours, beside, theirs):
+        return [job, f"{1e3 * ours:,.2f}", beside, f"{1e3 * theirs:,.2f}", f"{ours / theirs:.2f}"]
+
+    rows = [
+        row(
+            f"cold start, one spectrum, {name}",
+            run.seconds("test_cold_start", name=name),
+            "`import numpy, onnxruntime`",
+            run.seconds("test_cold_start", name="imports"),
+        )
+        for name in ("ramannet", "sanet", "default")
+    ]
+    small, large = run.all("test_streaming")
+    parsing, arrow, model = (record["seconds"] for record in run.all("test_streaming_parts"))
+    job = f"`raman-infer`, 200,000 spectra, ramannet (peak {large['peak_mb']:.0f} MB)"
+    rows += [
+        row(job, large["seconds"], f"20,000 spectra (peak {small['peak_mb']:.0f} MB)", small["seconds"]),
+        row("the same", large["seconds"], "our parsing alone + the model alone", parsing + model),
+        row("the same", large["seconds"], "`pyarrow.csv.read_csv` + the model alone", arrow + model),
+    ]
+    for ours in run.all("test_python", interface="Classifier"):
+        bare = run.seconds("test_python", interface="bare file", name=ours["name"], count=ours["count"])
+        rows.append(
+            row(
+                f"`predict`, {ours['count']:,} on another axis, {ours['name']}", ours["seconds"], "a bare session", bare
+            )
+        )
+    for job, test, key, peer in (
+        ("reading 5,000 two-column files", "test_folder", "reader", "numpy.loadtxt"),
+        ("reading a wide CSV of 20,000", "test_wide_csv", "reader", "pyarrow"),
+        ("resampling 2,000", "test_resampling", "method", "numpy.interp"),
+    ):
+        rows.append(row(job, run.seconds(test), f"`{peer}`", run.seconds(test, **{key: peer})))
+    return markdown(["job", "ms", "beside", "ms", "ours / theirs"], rows)
+
+
+def commands(run):
+    names = {"model": "M.onnx", "checkpoint": "M.pt", "data": "DATA", "out": "OUT"}
+    return markdown(
+        ["command", "s"], [[f"`{r['line'].format(**names)}`", f"{r['seconds']:.1f}"] for r in run.all("test_command")]
+    )
+
+
+if __name__ == "__main__":
+    path = sys.argv[1] if sys.argv[1:] else ROOT / "build/benchmarks.json"
+    if not sys.argv[1:]:
+        path.parent.mkdir(exist_ok=True)
+        options = ["-q", "--ignore=benchmarks/test_soak.py", "--benchmark-quiet", f"--benchmark-json={path}"]
+        subprocess.run([sys.executable, "-m", "pytest", "benchmarks", *options], cwd=ROOT, check=True)
+    run = Run(path)
+    machine = run.contents["machine_info"]
+    tables = {
+        "machine": f"Measured on {machine['cpu']['count']} cores of {machine['cpu']['brand_raw']}, under {machine['system']}.",
+        "peers": files(run, ["float32", "int8"], CPU_RUNTIMES),
+        "float32": files(run, ["float32"], ["onnxruntime"]),
+        "peak": peak(run),
+        "training": training(run),
+        "interfaces": interfaces(run),
+        "commands": commands(run),
+    }
+    for name, table in tables.items():
+        replace_table("speed.md", name, table)

@@ -1,0 +1,55 @@
+"""The bare ONNX files, beside the plain exports, on ONNX Runtime and on OpenVINO with its defaults."""
+
+import os
+from functools import lru_cache
+
+import numpy as np
+import pytest
+import torch
+
+from ramankit.infer.profiling import executed_macs
+from ramankit.infer.runtime import open_session
+from ramankit.models.registry import PUBLISHED
+
+THREADS = 2
+BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 32, 128), "deepcnn": (1, 32, 128, 512)}
+CASES = [
+    (name, kind, runtime, batch)
+    for name in (*PUBLISHED, "default")
+    for runtime in ("onnxruntime", "openvino", "cuda")
+    for kind in ("plain", "float32", "int8")
+    for batch in BATCHES.get(name, (1, 8, 32, 128))
+]
+
+
+@lru_cache(1)
+def runner(path, runtime):
+    if runtime == "openvino":
+        core = pytest.importorskip("openvino").Core()
+        request = core.compile_model(path, "CPU", {"INFERENCE_NUM_THREADS": THREADS}).create_infer_request()
+        return lambda rows: request.infer([rows], share_inputs=True, share_outputs=True)
+    session = open_session(path, "cuda" if runtime == "cuda" else "cpu", THREADS)
+    return lambda rows: session.run(None, {"spectra": rows})
+
+
+@pytest.mark.benchmark(max_time=0.25, min_rounds=3)
+@pytest.mark.parametrize(("name", "kind", "runtime", "batch"), CASES)
+def test_file(benchmark, files, name, kind, runtime, batch):
+    if runtime == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    run, rows = runner(files(name)[kind], runtime), np.random.default_rng(0).random((batch, 1024), np.float32)
+    run(rows)
+    assert len(benchmark(run, rows)[0]) == batch
+    if (kind, runtime, batch) == ("float32", "onnxruntime", 1):
+        benchmark.extra_info["macs"] = executed_macs(files(name)[kind], {"spectra": rows})
+
+
+@pytest.mark.benchmark(max_time=1)
+def test_matrix_product(benchmark, tmp_path):
+    """One large float32 product on ONNX Runtime: as near to the processor's peak as a model could come."""
+    path = os.fspath(tmp_path / "product.onnx")
+    torch.onnx.export(
+        torch.nn.Linear(1024, 1024), (torch.rand(2048, 1024),), path, input_names=["spectra"], verbose=False
+    )
+    benchmark.extra_info["macs"] = 2048 * 1024 * 1024
+    assert benchmark(runner(path, "onnxruntime"), np.ones((2048, 1024), np.float32))[0].shape == (2048, 1024)
