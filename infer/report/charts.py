@@ -50,7 +50,9 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
         axes.hist(
             sets, 25, range=span, stacked=True, color=[ORANGE, BLUE], label=["best match wrong", "best match right"]
         )
-        axes.set(title=name.capitalize(), xlabel=name, ylabel="spectra")
+        axes.set(title=name.capitalize(), xlabel=name, ylabel="spectra (square-root scale)")
+        axes.set_yscale("function", functions=(lambda count: np.sqrt(np.maximum(count, 0)), np.square))
+        axes.set_ylim(bottom=0)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.legend(*by_confidence.get_legend_handles_labels(), loc="outside lower right", ncols=2, reverse=True)
     by_novelty.axvline(threshold, color="black", linewidth=1, linestyle="--")

@@ -177,11 +177,12 @@ def _first_layer(rows: NDArray[np.float64]) -> tuple[list[str], NDArray[np.float
 
 def _draw_area(axes: Axes, x: NDArray[np.float64], y: NDArray[np.float64], colours: NDArray[np.float64]) -> None:
     (xs, column), (ys, line) = (np.unique(values, return_inverse=True) for values in (x, y))
-    if len(xs) * len(ys) <= 2 * len(x):  # A grid, perhaps unfinished
+    even = all(len(steps) and steps.max() < 1.5 * steps.min() for steps in (np.diff(xs), np.diff(ys)))
+    if even and len(xs) * len(ys) <= 2 * len(x):  # A grid, perhaps unfinished
         grid = np.zeros((len(ys), len(xs), 4), np.float32)
         grid[line, column] = colours
         axes.pcolormesh(xs, ys, grid, shading="nearest", rasterized=True)
     else:
-        axes.scatter(x, y, np.clip(60_000 / len(x), 0.3, 80), colours, marker="s", linewidths=0, rasterized=True)
+        axes.scatter(x, y, np.clip(60_000 / len(x), 0.3, 150), colours, marker="s", linewidths=0, rasterized=True)
     if 0.1 < np.ptp(x) / max(np.ptp(y), 1e-30) < 10:
         axes.set_aspect("equal")
