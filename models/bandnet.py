@@ -10,7 +10,7 @@ from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
 
 WIDTHS = (1, 16, 32, 48, 64)
-TAPS = (15, 5, 5, 5)
+TAPS = (21, 7, 7, 5)
 STRIDES = (4, 2, 2, 2)
 
 

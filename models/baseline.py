@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 KNOTS = 128
-STIFFNESS = 30.0
-PASSES = 6
+STIFFNESS = 300.0
+PASSES = 10
 
 
 class Baseline(nn.Module):

@@ -36,8 +36,8 @@ class Committee(nn.Module):
 class Blend(Scorer):
     """`copies` is the number of networks on each view.
 
-    A spectrum is familiar as far as the networks on the levelled view, which have met impostors, back the answer.
-    Without networks, its correlation with the class's template does.
+    A spectrum is familiar as far as it correlates with the template of the class that it is taken for, and the
+    networks on the levelled view, which have met impostors, prefer that class to none.
     """
 
     def __init__(self, network: str, points: int, classes: int, copies: dict[str, int]) -> None:
@@ -48,7 +48,8 @@ class Blend(Scorer):
 
     def forward(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
         views = self.views(scaled)
-        support = (standardised(views["levelled"]) @ self.templates).relu() / len(self.templates) ** 0.5
+        correlation = standardised(views["levelled"]) @ self.templates / len(self.templates) ** 0.5
+        support = correlation.clamp(min=1e-6).sqrt().sqrt()  # Lenient, because a class may hold unlike members.
         terms = []
         for view, committee in self.committees.items():
             terms.append(committee.trust[1] * committee.discriminant(views[view]))
@@ -56,7 +57,8 @@ class Blend(Scorer):
                 votes = committee.votes(views[view])
                 terms.append(committee.trust[0] * votes.mean(0)[:, 1:])
                 if view == "levelled":
-                    support = votes.softmax(2).mean(0)[:, 1:]
+                    shares = votes.softmax(2).mean(0)
+                    support = support * shares[:, 1:] / (shares[:, 1:] + shares[:, :1] + 1e-12)
         logits = sum(terms[1:], terms[0])
         novelty = (1 - (logits.softmax(1) * support).sum(1)).clamp(0, 0.9999)
         return logits, torch.where(saturated(scaled), 1.0, novelty)

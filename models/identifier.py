@@ -35,12 +35,13 @@ class Identifier(nn.Module):
         self.scorer, self.threshold, self.resampler = scorer, threshold, resampler
 
     def forward(self, raw: Tensor, *axis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        spectra = raw if self.resampler is None else self.resampler(raw, *axis)
-        # Runtimes disagree on the minimum of NaN, but a sum always carries it. So do comparisons, by being false.
-        total = raw.sum(1) if self.resampler is None else raw.sum(1) + spectra[:, 0]
-        span = (spectra.amax(1, keepdim=True) - spectra.amin(1, keepdim=True)).flatten()
-        valid = (span > 0) & (total.abs() + span < LARGEST)
-        logits, novelty = self.scorer(min_max(spectra))
+        scaled = min_max(raw if self.resampler is None else self.resampler(raw, *axis))
+        # A flat or non-finite row now holds a NaN, which a sum carries and `<` rejects (`>` does not, on OpenVINO).
+        # Judging the scaled row also keeps OpenVINO from rounding the scaling to bfloat16, and bands with it.
+        valid = scaled.sum(1) < LARGEST
+        if self.resampler is not None:  # It skips some pixels.
+            valid = valid & (raw.sum(1).abs() < LARGEST)
+        logits, novelty = self.scorer(scaled)
         verdict = torch.where(novelty <= self.threshold, logits.argmax(1), UNKNOWN)
         return (
             torch.where(valid[:, None], logits.softmax(1), 0.0),

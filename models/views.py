@@ -7,7 +7,7 @@ from ramankit.models.baseline import Baseline
 
 VIEWS = ("levelled", "plain")
 REGIONS = 32
-QUIET = 0.1  # Power, relative to the whole spectrum's, below which a region is no longer turned up
+QUIET = 0.03  # Power, relative to the whole spectrum's, below which a region is no longer turned up
 
 
 def standardised(x: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
 from ramankit.spectra import Spectra, common_range, match_labels, resample
+from ramankit.spectra.resampling import HOLE_WIDTH
 from ramankit.text import counted
 from ramankit.train.splitting import assign_folds
 
@@ -59,8 +60,18 @@ def joined(stage: Stage) -> Labelled:
     return replace(stage.train, **{name: np.concatenate([getattr(part, name) for part in stage]) for name in present})
 
 
-def even_axis(low: float, high: float) -> NDArray[np.float64]:
-    return np.linspace(low, high, POINTS)
+def model_axis(parts: Sequence[Spectra], span: Sequence[float] | None = None) -> NDArray[np.float64]:
+    """Even points over `span`, or the range that most files cover, skipping any part that most files have cut out."""
+    low, high = span or common_range(parts)
+    fine = np.linspace(low, high, 16 * POINTS)
+    lacking = np.zeros(len(fine))
+    for part in parts:
+        for hole in np.flatnonzero(np.diff(part.axis) > max(HOLE_WIDTH, 10 * np.ptp(part.axis) / POINTS)):
+            lacking += (fine > part.axis[hole]) & (fine < part.axis[hole + 1])
+    kept = fine[lacking <= len(parts) / 2]
+    if not POINTS < len(kept) < len(fine):
+        return np.linspace(low, high, POINTS)
+    return kept[np.linspace(0, len(kept) - 1, POINTS).round().astype(int)]
 
 
 def gather(
@@ -70,7 +81,7 @@ def gather(
 
     Labels beyond the given `classes` are an error, unless `add_classes` appends them.
     """
-    axis = even_axis(*common_range(parts)) if axis is None else np.asarray(axis, np.float64)
+    axis = model_axis(parts) if axis is None else np.asarray(axis, np.float64)
     intensities = np.empty((sum(map(len, parts)), len(axis)), np.float32)
     labels: list[str] = []
     groups: list[str] = []

@@ -21,7 +21,7 @@ from ramankit.spectra.labels import unify
 from ramankit.text import counted
 from ramankit.train import diagnostics, recipes
 from ramankit.train.compute import choose_device
-from ramankit.train.data import even_axis, gather, split
+from ramankit.train.data import gather, model_axis, split
 from ramankit.train.outcome import Trained
 from ramankit.train.settings import Settings
 
@@ -80,7 +80,7 @@ def fit(
     if ancestor:
         first = gather(parts, ancestor.card.axis, ancestor.card.classes, add_classes=True)
     else:
-        first = gather(parts, even_axis(*range) if range else None)
+        first = gather(parts, model_axis(parts, range))
     del parts
     stages = [first]
     if sources[1]:

@@ -87,6 +87,14 @@ def test_awkward_sets_train(counts):
     assert trained.evaluation.accuracy > 0.9
 
 
+def test_a_region_cut_out_of_every_spectrum_is_skipped(tmp_path):
+    whole = simulate_polymers(10)
+    kept = (whole.axis < 1800) | (whole.axis > 2700)
+    cut = Spectra(whole.axis[kept], whole.intensities[:, kept], whole.labels)
+    fit(cut, tmp_path / "m.onnx", model="linear")
+    assert all(evaluate(Classifier(tmp_path / "m.onnx"), spectra).accuracy == 1 for spectra in (cut, whole))
+
+
 def test_hopeless_sets_are_refused():
     with pytest.raises(RamanError, match="at least two classes"):
         fit(invented([9]), None)

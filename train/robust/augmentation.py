@@ -18,12 +18,12 @@ MOST_BANDS = 16
 class Limits:
     """The size of each change at full strength. Intensities are relative to the tallest band."""
 
-    axis_error: float = 5.0  # cm-1
+    axis_error: float = 4.0  # cm-1
     blur: float = 6.0  # cm-1
-    response: float = 1.0  # Natural logarithm of the gain
-    fluorescence: float = 3.0
+    response: float = 1.3  # Natural logarithm of the gain
+    fluorescence: float = 20.0
     contamination: float = 1.0
-    noise: float = 0.15
+    noise: float = 0.45
     spikes: float = 0.15  # Share of the spectra
     missing_ends: float = 0.08  # Share of the range
 
@@ -31,7 +31,7 @@ class Limits:
 class Augmenter:
     def __init__(self, axis: Tensor, limits: Limits) -> None:
         self.limits, self.points, self.device = limits, len(axis), axis.device
-        self.span = float(axis[-1] - axis[0])
+        self.span = float(axis.diff().median()) * (self.points - 1)  # Without any part cut out
         self.place = torch.linspace(-1, 1, self.points, device=self.device)
         orders = torch.arange(1, HARMONICS + 1, device=self.device)[:, None]
         self.waves = torch.cos(orders * math.pi * (self.place + 1) / 2) / orders
@@ -49,7 +49,7 @@ class Augmenter:
         bands = bands * (strength * limits.response * self.response(count)).exp()
 
         height = bands.amax(1, keepdim=True)
-        glow = self.sometimes(0.6, strength) * limits.fluorescence * self.decades(count, 1.5) * self.fluorescence(count)
+        glow = self.sometimes(0.6, strength) * limits.fluorescence * self.decades(count, 2) * self.fluorescence(count)
         noise = self.sometimes(0.6, strength) * limits.noise * self.decades(count, 1.5) * self.noise(count)
         spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (glow + noise)
 

@@ -5,19 +5,24 @@ from torch import Tensor
 
 from ramankit.train.robust.augmentation import Augmenter
 
-BLANK_SHARE = 0.2
+BLANK_SHARE = 0.15
+STRETCHES = 10
 
 
 def impostors(augmenter: Augmenter, bands: Tensor) -> Tensor:
-    """For each row of real `bands`, those of a foreign material, about as tall; or mere noise."""
+    """For each row of real `bands`, those of a foreign material, about as tall; or none at all."""
     count, place, uniform = len(bands), augmenter.place, augmenter.uniform
     height = bands.amax(1, keepdim=True)
     direction = torch.where(uniform(count) < 0.3, -1, 1)
-    moved = augmenter.sample(bands, (direction * place + 1.15 + 1.7 * uniform(count)) % 2 - 1)
+    rolled = augmenter.sample(bands, (direction * place + 1.15 + 1.7 * uniform(count)) % 2 - 1)
     invented = augmenter.invented_bands(count) * height
-    # Chemical relatives share a region, such as the C-H stretch, and differ in the rest.
-    shared = ((place - (2 * uniform(count) - 1)).abs() < 0.25 * uniform(count)) & (uniform(count) < 0.5)
-    foreign = torch.where(shared, bands, torch.where(uniform(count) < 0.5, moved, invented))
+    kind = uniform(count)
+    foreign = torch.where(kind < 0.3, rolled, torch.where(kind < 0.65, invented, _displaced(augmenter, bands)))
+
+    # Chemical relatives share a region, often the strongest, such as the C-H stretch, and differ in the rest.
+    centre = torch.where(uniform(count) < 0.6, place[bands.argmax(1, keepdim=True)], 2 * uniform(count) - 1)
+    shared = ((place - centre).abs() < 0.03 + 0.15 * uniform(count)) & (uniform(count) < 0.6)
+    foreign = torch.where(shared, bands, foreign * (0.3 + 0.7 * uniform(count)))
     return torch.where(uniform(count) < BLANK_SHARE, blanks(augmenter, count) * height, foreign)
 
 
@@ -27,3 +32,11 @@ def blanks(augmenter: Augmenter, count: int) -> Tensor:
     smoothing = augmenter.decades(count, 1.5) * 3 * augmenter.span / augmenter.points
     noise = augmenter.blur(augmenter.noise(count), smoothing)
     return hump * (augmenter.uniform(count) < 0.7) + noise * augmenter.decades(count, 5)
+
+
+def _displaced(augmenter: Augmenter, bands: Tensor) -> Tensor:
+    """Each stretch of the spectrum moves on its own by 25 to 85 cm-1, further than any calibration error."""
+    size, sign = torch.rand(2, len(bands), STRETCHES, device=bands.device)
+    moves = (sign - 0.5).sign() * (25 + 60 * size) * 2 / augmenter.span
+    stretch = torch.arange(augmenter.points, device=bands.device) * STRETCHES // augmenter.points
+    return augmenter.sample(bands, augmenter.place + moves[:, stretch])

@@ -40,7 +40,7 @@ CHUNK = 256
 ADAPTING_EFFORT = 0.4
 ANSWERED = 0.95
 USUAL_THRESHOLD = 0.4
-STRICTEST_THRESHOLD = 0.25
+STRICTEST_THRESHOLD = 0.2
 
 
 def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None = None) -> Trained:
@@ -154,8 +154,9 @@ class Training:
         members: dict[tuple[str, str], Tensor] = {}
         for view, committee in self.model.committees.items():
             everything = self.view(view)
+            linear_logits = self.fit_discriminants(view, everything, rows, fold_models)
             if not self.alone:
-                members[view, "discriminant"] = self.fit_discriminants(view, everything, rows, fold_models)
+                members[view, "discriminant"] = linear_logits
             if committee.networks:
                 logits = members[view, "networks"] = torch.zeros(len(rows), self.classes)
                 for fold, model in zip(self.fold_numbers, fold_models, strict=True):
@@ -173,7 +174,10 @@ class Training:
         return fold_models, dict(zip(map("_".join, members), shares.tolist(), strict=True))
 
     def fit_discriminants(self, view: str, everything: Tensor, rows: Tensor, fold_models: list[Blend]) -> Tensor:
-        """Fit each fold's, and the final one, with the ridge that suits `rows`. Returns their held-out logits."""
+        """Fit each fold's, and the final one, with the ridge that suits `rows`, and the templates.
+
+        Returns their held-out logits.
+        """
         kept: list[Tensor | slice] = [*(self.folds != fold for fold in self.fold_numbers), slice(None)]
         moments = [discriminant.moments(everything[k], self.targets[k], self.replayed[k], self.classes) for k in kept]
         candidates = torch.zeros(len(discriminant.RIDGES), len(rows), self.classes)
@@ -184,7 +188,7 @@ class Training:
         best = blending.choose(candidates, self.targets[rows])
         for model, fitted in zip([*fold_models, self.model], moments, strict=True):
             model.committees[view].discriminant.load_state_dict(fitted.discriminant(discriminant.RIDGES[best]))
-            if view == "levelled" and not model.committees[view].networks:
+            if view == "levelled":
                 model.templates = normalize(fitted.means).T.contiguous()
         return candidates[best]
 

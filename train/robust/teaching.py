@@ -20,7 +20,7 @@ BATCH_SIZE = 64
 BATCHES_AT_ONCE = 4  # Augmenting is many small operations, which go faster on more rows.
 STEPS_PER_ROUND = 40
 LABEL_SMOOTHING = 0.05
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.3
 WARM_UP = 0.15
 
 
@@ -32,9 +32,9 @@ class Lesson:
 
 
 LESSONS = {
-    "levelled": Lesson(strength=1.0, impostors=0.2, effort=1.0),
+    "levelled": Lesson(strength=1.0, impostors=0.25, effort=1.0),
     # Subtle differences, as between cells, would not survive full strength.
-    "plain": Lesson(strength=0.15, impostors=0.0, effort=0.5),
+    "plain": Lesson(strength=0.1, impostors=0.0, effort=0.5),
 }
 
 
