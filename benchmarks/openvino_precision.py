@@ -35,6 +35,7 @@ def compare(spectra, model):
     rows = spectra.intensities if takes_axis else resample(spectra, classifier.axis)[0]
     for precision in ("f32", None):
         compiled = on_openvino(model, precision)
+        used = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
         for dark_level in DARK_LEVELS:
             feed = {"spectra": as_counts(rows, dark_level)} | ({"axis": np.float32(spectra.axis)} if takes_axis else {})
             probabilities, verdicts, novelty = classifier.session.run(None, feed)
@@ -42,7 +43,7 @@ def compare(spectra, model):
             changed = found["class_index"] != verdicts
             relabelled = changed & (verdicts >= 0) & (found["class_index"] >= 0)
             print(
-                f"{model}, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}, dark level {dark_level}:",
+                f"{model}, {used}, dark level {dark_level}:",
                 f"{changed.sum()} of {len(rows)} verdicts differ, {relabelled.sum()} by another label;",
                 f"largest gaps: probability {abs(found['probabilities'] - probabilities).max():.2g},",
                 f"novelty {abs(found['novelty'] - novelty).max():.2g}",

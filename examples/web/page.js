@@ -12,7 +12,9 @@ function say(answer, detail, status = "") {
 async function open(file) {
   element("plot").replaceChildren();
   if (/\.onnx$/i.test(file.name)) {
+    const previous = model;
     model = await Model.load(new Uint8Array(await file.arrayBuffer()));
+    await previous?.session.release(); // The garbage collector does not free WebAssembly's memory.
     const range = model.range.map(Math.round).join(" to ");
     element("model").textContent = `${file.name}, ${range} cm⁻¹: ${model.classes.join(" · ")}`;
     return say("Ready", "Drop a spectrum.");

@@ -1,0 +1,66 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from embedding import EXAMPLES, measured, toolchain, trained
+
+from ramankit.export import export
+from ramankit.export.reference import write_reference
+from ramankit.infer import Classifier
+from ramankit.spectra import Spectra
+
+PIXELS = 1e7 / 785 - 1e7 / np.linspace(1055, 790, 1500)  # Descending and uneven
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """Each kind of model file with its reference, a reference that is slightly wrong, and spectra."""
+    folder = tmp_path_factory.mktemp("files")
+    for kind, axis in {"plain": None, "fixed": PIXELS, "input": "input"}.items():
+        export(trained(), folder / f"{kind}.onnx", axis)
+        write_reference(folder / f"{kind}.onnx", folder / f"{kind}.txt")
+    *lines, novelty, tolerance = (folder / "input.txt").read_text().splitlines()
+    novelty, _, last = novelty.rpartition(" ")
+    (folder / "wrong.txt").write_text("\n".join([*lines, f"{novelty} {float(last) + 0.002}", tolerance]))
+
+    _, known, _, foreign = measured(PIXELS, per_class=1)
+    for name, columns in {
+        "known": [PIXELS, known],
+        "foreign": [PIXELS, foreign],
+        "flat": [PIXELS, 0 * known + 600],
+        "narrow": [PIXELS[:700], known[:700]],
+        "holed": [np.delete(column, slice(600, 800)) for column in (PIXELS, known)],
+        "wide": [PIXELS, known, known],
+    }.items():
+        np.savetxt(folder / f"{name}.csv", np.transpose(columns), "%.4f", ",", header="shift,counts", comments="")
+    german = (folder / "known.csv").read_text().replace(",", ";").replace(".", ",")
+    (folder / "german.csv").write_text(f"Messung: Küvette\n\n{german}\n", "cp1252", newline="\r\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def expected(files):
+    """What `Classifier` answers for the known spectrum and for the foreign one."""
+    rows = measured(PIXELS, per_class=1)[[1, 3]]
+    known, foreign = Classifier(files / "plain.onnx", threads=1).predict(Spectra(PIXELS, rows))
+    assert (known.status, foreign.status) == ("ok", "unknown")
+    return known, foreign
+
+
+@pytest.fixture(scope="session")
+def drop_on_page(tmp_path_factory):
+    """Drops files on the web page in Chromium, one by one, and gives what the page shows after each."""
+    site = tmp_path_factory.mktemp("site")
+    (site / "node_modules").symlink_to(toolchain("RAMANKIT_NODE_MODULES"))
+    for source in (*(EXAMPLES / "web").glob("*.*"), Path(__file__).with_name("drop_on_page.js")):
+        shutil.copy(source, site)
+
+    def drop(*paths):
+        command = ["node", site / "drop_on_page.js", shutil.which("chromium"), *paths]
+        done = subprocess.run(command, cwd=site, stdout=subprocess.PIPE, check=True, timeout=600)
+        return json.loads(done.stdout)
+
+    return drop
