@@ -124,9 +124,9 @@ if __name__ == "__main__":
         options = ["-q", "--ignore=benchmarks/test_soak.py", "--benchmark-quiet", f"--benchmark-json={path}"]
         subprocess.run([sys.executable, "-m", "pytest", "benchmarks", *options], cwd=ROOT, check=True)
     run = Run(path)
-    machine = run.contents["machine_info"]
+    cpu, system = (run.contents["machine_info"][key] for key in ("cpu", "system"))
     tables = {
-        "machine": f"Measured on {machine['cpu']['count']} cores of {machine['cpu']['brand_raw']}, under {machine['system']}.",
+        "machine": f"Measured on {cpu['count']} cores of {cpu['brand_raw']}, under {system}.",
         "peers": files(run, ["float32", "int8"], CPU_RUNTIMES),
         "float32": files(run, ["float32"], ["onnxruntime"]),
         "peak": peak(run),

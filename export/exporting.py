@@ -68,8 +68,9 @@ def export(
     contents = stamp(model, card)
     _verify(contents, probes, expected)
     if int8:
+        fixed = {"axis": extra_inputs[0].numpy()} if extra_inputs else {}
         calibration, trial = (
-            [{"spectra": batch, **{"axis": axis.numpy() for axis in extra_inputs}} for batch in np.split(rows, 16)]
+            [{"spectra": batch, **fixed} for batch in np.split(rows, 16)]
             for rows in np.split(_as_pixels(_disturbed(checkpoint.exemplars.numpy()), own_axis, pixels), 2)
         )
         exact, contents = _run(contents, trial), stamp(quantise(model, calibration), replace(card, weights="int8"))

@@ -23,7 +23,8 @@ class Runner:
 
     def __call__(self, rows: NDArray[np.float32]) -> Arrays:
         """The model's outputs, in the order of `OUTPUTS`."""
-        batches, start = [], 0
+        batches: list[Arrays] = []
+        start = 0
         while start < len(rows) or not batches:
             size = self.largest
             try:

@@ -2,9 +2,11 @@
 
 from itertools import pairwise
 from math import ceil
+from typing import cast
 
 from torch import Tensor, nn
 
+from ramankit.models.containers import Modules
 from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
 from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
@@ -20,11 +22,11 @@ class BandNet(Network):
 
     def __init__(self, points: int, classes: int) -> None:
         super().__init__(points, classes)
-        self.convs = nn.ModuleList(
-            conv(*widths, taps, stride, taps // 2, bias=False)
-            for widths, taps, stride in zip(pairwise(WIDTHS), TAPS, STRIDES, strict=True)
+        shapes = zip(pairwise(WIDTHS), TAPS, STRIDES, strict=True)
+        self.convs = Modules[nn.Conv2d](
+            *(conv(*pair, taps, step, taps // 2, bias=False) for pair, taps, step in shapes)
         )
-        self.norms = nn.ModuleList(map(nn.BatchNorm2d, WIDTHS[1:]))
+        self.norms = Modules[nn.BatchNorm2d](*map(nn.BatchNorm2d, WIDTHS[1:]))
         self.dropout = Dropout(0.2)
         # No pooling over position: where a band lies is what names the material.
         self.hidden, self.hidden_norm = nn.Linear(WIDTHS[-1] * ceil(points / 32), 128), nn.BatchNorm1d(128)
@@ -34,7 +36,7 @@ class BandNet(Network):
         x = spectra
         for layer, norm in zip(self.convs, self.norms, strict=True):
             x = norm(first_conv(x, layer.weight, None, STRIDES[0], TAPS[0] // 2) if x is spectra else layer(x)).relu()
-        return self.head(self.hidden_norm(self.hidden(self.dropout(x.flatten(1)))).relu())
+        return cast(Tensor, self.head(self.hidden_norm(self.hidden(self.dropout(x.flatten(1)))).relu()))
 
     def folded(self) -> nn.Module:
         layers: list[nn.Module] = [Reshape(1, 1, self.points)]

@@ -5,8 +5,9 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from ramankit.models.containers import Modules, NamedModules
 from ramankit.models.identifier import Scorer
-from ramankit.models.network import Cost
+from ramankit.models.network import Cost, Network
 from ramankit.models.registry import build
 from ramankit.models.views import VIEWS, Views, standardised
 
@@ -19,10 +20,11 @@ class Committee(nn.Module):
 
     def __init__(self, network: str, copies: int, points: int, classes: int) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(build(network, points, 1 + classes) for _ in range(copies))
+        self.networks = Modules[Network](*(build(network, points, 1 + classes) for _ in range(copies)))
         self.discriminant = nn.Linear(points, classes)
-        self.centre, self.gain = nn.Buffer(torch.zeros(points)), nn.Buffer(torch.ones(points))
-        self.trust = nn.Buffer(torch.ones(2))  # Weights of the networks' and the discriminant's logits
+        self.centre: Tensor = nn.Buffer(torch.zeros(points))
+        self.gain: Tensor = nn.Buffer(torch.ones(points))
+        self.trust: Tensor = nn.Buffer(torch.ones(2))  # Weights of the networks' and the discriminant's logits
 
     def prepare(self, view: Tensor) -> Tensor:
         return (view - self.centre) * self.gain
@@ -43,8 +45,10 @@ class Blend(Scorer):
     def __init__(self, network: str, points: int, classes: int, copies: dict[str, int]) -> None:
         super().__init__()
         self.views = Views(points)
-        self.committees = nn.ModuleDict({view: Committee(network, copies[view], points, classes) for view in VIEWS})
-        self.templates = nn.Buffer(torch.zeros(points, classes))  # Each class's mean levelled view, of unit length
+        self.committees = NamedModules[Committee](
+            {view: Committee(network, copies[view], points, classes) for view in VIEWS}
+        )
+        self.templates: Tensor = nn.Buffer(torch.zeros(points, classes))  # Mean levelled views, of unit length
 
     def forward(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
         views = self.views(scaled)
@@ -66,7 +70,7 @@ class Blend(Scorer):
     def folded(self) -> Scorer:
         twin = deepcopy(self)
         for committee in twin.committees.values():
-            committee.networks = nn.ModuleList(network.folded() for network in committee.networks)
+            committee.networks = Modules(*(network.folded() for network in committee.networks))
         return twin
 
     def cost(self) -> Cost:

@@ -1,10 +1,12 @@
 """DeepCNN (Liu et al. 2017): three convolutions and one wide dense layer."""
 
 from itertools import pairwise
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, max_pool2d
 
+from ramankit.models.containers import Modules
 from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
 from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
@@ -19,8 +21,8 @@ class DeepCNN(Network):
     def __init__(self, points: int, classes: int) -> None:
         super().__init__(points, classes)
         shapes = list(zip(pairwise((1, 16, 32, 64)), (21, 11, 5), strict=True))
-        self.convs = nn.ModuleList(conv(inputs, outputs, taps) for (inputs, outputs), taps in shapes)
-        self.norms = nn.ModuleList(nn.BatchNorm2d(outputs) for (_, outputs), _ in shapes)
+        self.convs = Modules[nn.Conv2d](*(conv(inputs, outputs, taps) for (inputs, outputs), taps in shapes))
+        self.norms = Modules[nn.BatchNorm2d](*(nn.BatchNorm2d(outputs) for (_, outputs), _ in shapes))
         self.lengths = []
         for _, taps in shapes:
             self.lengths.append(points - taps + 1)
@@ -36,7 +38,7 @@ class DeepCNN(Network):
             # The activation is monotonic, so pooling first gives the same result for half the work.
             x = leaky_relu(max_pool2d(norm(x), (1, 2)), SLOPE)
         x = self.dropout(self.hidden_norm(self.hidden(x.flatten(1))).tanh())
-        return self.head_norm(self.head(x).float())
+        return cast(Tensor, self.head_norm(self.head(x).float()))
 
     def folded(self) -> nn.Module:
         layers: list[nn.Module] = [Reshape(1, 1, self.points)]

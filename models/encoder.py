@@ -3,6 +3,8 @@
 Tokens travel as one matrix, [batch x tokens, width], so that every projection is a single plain product.
 """
 
+from typing import cast
+
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
@@ -57,12 +59,12 @@ class Encoder(nn.Module):
         key = key.reshape(-1, self.tokens, self.heads, size).transpose(1, 2)
         value = value.reshape(-1, self.tokens, self.heads, size).transpose(1, 2)
         attention = self.dropout((query @ key.transpose(2, 3) * size**-0.5).softmax(3))
-        return self.merge((attention @ value).transpose(1, 2).reshape(-1, self.width))
+        return cast(Tensor, self.merge((attention @ value).transpose(1, 2).reshape(-1, self.width)))
 
     def forward(self, x: Tensor) -> Tensor:
         x = (self.last(x) if self.last_only else x) + self.attend(self.norm(x) if self.norm_first else x)
         x = x + self.shrink(self.dropout(gelu(self.expand(self.mlp_norm(x)))))
-        return x if self.norm_first else self.norm(x)
+        return cast(Tensor, x if self.norm_first else self.norm(x))
 
     def macs(self) -> int:
         layers = (self.project, self.merge, self.expand, self.shrink)

@@ -1,5 +1,7 @@
 """The linear baseline: logistic regression under the paper's recipe, a discriminant under the robust one."""
 
+from typing import cast
+
 from torch import Tensor, nn
 
 from ramankit.models.network import Network
@@ -11,4 +13,4 @@ class Linear(Network):
         self.head = nn.Linear(points, classes)
 
     def forward(self, spectra: Tensor) -> Tensor:
-        return self.head(spectra)
+        return cast(Tensor, self.head(spectra))

@@ -1,9 +1,12 @@
 """RamanFormer (Koyun et al. 2024): three small encoder blocks and a convolutional head."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
+from ramankit.models.containers import Modules
 from ramankit.models.encoder import PATCHES, Encoder, Patches
 from ramankit.models.folding import Reshape, fold_norm, linear_of, tap_map
 from ramankit.models.network import Cost, Network
@@ -17,7 +20,7 @@ class Tokens(nn.Module):
         super().__init__()
         self.patches = Patches(points, WIDTH)
         self.position = nn.Parameter(torch.randn(PATCHES, WIDTH))
-        self.blocks = nn.Sequential(*(Encoder(PATCHES, WIDTH, 8, norm_first=False) for _ in range(3)))
+        self.blocks = Modules[Encoder](*(Encoder(PATCHES, WIDTH, 8, norm_first=False) for _ in range(3)))
 
     def forward(self, spectra: Tensor) -> Tensor:
         return self.blocks((self.patches(spectra).relu() + self.position).reshape(-1, WIDTH))
@@ -32,7 +35,8 @@ class ShortConv(nn.Module):
         self.taps = nn.Buffer(tap_map(length, TAPS, STRIDE, PADDING), persistent=False)
         self.shape = outputs, length // STRIDE
 
-    def dense(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    def dense(self, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
+        assert bias is not None
         matrix = torch.einsum("oit,tpl->opil", weight, self.taps).flatten(2).flatten(0, 1)
         return matrix, bias[:, None].expand(self.shape).flatten()
 
@@ -56,13 +60,13 @@ class RamanFormer(Network):
     def __init__(self, points: int, classes: int) -> None:
         super().__init__(points, classes)
         self.tokens = Tokens(points)
-        self.convs = nn.Sequential(ShortConv(256, PATCHES), ShortConv(512, PATCHES // STRIDE))
+        self.convs = Modules[ShortConv](ShortConv(256, PATCHES), ShortConv(512, PATCHES // STRIDE))
         self.hidden, self.head = nn.Linear(512, 256), nn.Linear(256, classes)
 
     def forward(self, spectra: Tensor) -> Tensor:
         # A reshape, not a transpose: the published figures were trained this way.
         x = self.convs(self.tokens(spectra).reshape(-1, WIDTH, PATCHES))
-        return self.head(gelu(self.hidden(x.mean(2))))
+        return cast(Tensor, self.head(gelu(self.hidden(x.mean(2)))))
 
     def folded(self) -> nn.Module:
         convs = (layer.folded() for layer in self.convs)

@@ -1,6 +1,7 @@
 """RamanNet (Ibtehaz et al. 2023): a small dense layer for each half-overlapping window."""
 
 from math import ceil
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -65,10 +66,10 @@ class RamanNet(Network):
 
     def embed(self, spectra: Tensor) -> Tensor:
         x = self.dropouts[0](leaky_relu(self.window_norm(unrounded(self.windows, spectra))))
-        return self.embedding(self.dropouts[1](leaky_relu(self.hidden_norm(self.hidden(x)))))
+        return cast(Tensor, self.embedding(self.dropouts[1](leaky_relu(self.hidden_norm(self.hidden(x))))))
 
     def classify(self, embedding: Tensor) -> Tensor:
-        return self.head(self.dropouts[2](leaky_relu(self.embedding_norm(embedding))))
+        return cast(Tensor, self.head(self.dropouts[2](leaky_relu(self.embedding_norm(embedding)))))
 
     def forward(self, spectra: Tensor) -> Tensor:
         return self.classify(self.embed(spectra))

@@ -2,11 +2,13 @@
 
 from itertools import pairwise
 from math import ceil
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, linear, pad
 
+from ramankit.models.containers import Modules
 from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of, tap_map
 from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
@@ -41,7 +43,7 @@ class Scales(nn.Module):
         weight = torch.cat([self.mix.weight.flatten(1), self.squeeze.weight])
         mixed, squeezed = linear(stacked.permute(0, 2, 3, 1), weight).tensor_split([self.width], 3)
         gate = self.excite((squeezed.mean((1, 2)) + self.squeeze.bias).relu()).sigmoid()
-        return gate[..., None, None] * self.mix_norm(mixed.contiguous().permute(0, 3, 1, 2)).relu()
+        return cast(Tensor, gate[..., None, None] * self.mix_norm(mixed.contiguous().permute(0, 3, 1, 2)).relu())
 
     def macs(self) -> int:
         products = sum(kernel.numel() for kernel in self.kernels) + self.mix.weight.numel()
@@ -69,7 +71,7 @@ class FoldedScales(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         means = (x @ self.tap_means).reshape(-1, self.squeeze.in_features)
         gate = self.excite(self.squeeze(means).relu()).sigmoid()
-        return gate.reshape(-1, self.width, 1, 1) * self.mix(x).relu()
+        return cast(Tensor, gate.reshape(-1, self.width, 1, 1) * self.mix(x).relu())
 
 
 class SANet(Network):
@@ -78,14 +80,14 @@ class SANet(Network):
     def __init__(self, points: int, classes: int) -> None:
         super().__init__(points, classes)
         widths = pairwise((1, 16, 32, 64, 128, 192))
-        self.blocks = nn.Sequential(*(Scales(*pair, ceil(points / STRIDE**i)) for i, pair in enumerate(widths)))
+        self.blocks = Modules[Scales](*(Scales(*pair, ceil(points / STRIDE**i)) for i, pair in enumerate(widths)))
         self.length = ceil(points / 32)
         self.narrow, self.narrow_norm = conv(192, 32, 1, bias=False), batch_norm(32)
         self.dropout = Dropout(0.5)
         self.head = nn.Linear(32 * self.length, classes)
 
     def forward(self, spectra: Tensor) -> Tensor:
-        return self.head(self.dropout(self.narrow_norm(self.narrow(self.blocks(spectra))).flatten(1)))
+        return cast(Tensor, self.head(self.dropout(self.narrow_norm(self.narrow(self.blocks(spectra))).flatten(1))))
 
     def folded(self) -> nn.Module:
         narrow = conv_of(*fold_norm(self.narrow.weight, None, self.narrow_norm))

@@ -23,7 +23,7 @@ class Single(Scorer):
         super().__init__()
         self.network = build(network, points, classes)
         self.descending = descending
-        self.probes = nn.Buffer(torch.zeros(points, PROBES))
+        self.probes: Tensor = nn.Buffer(torch.zeros(points, PROBES))
 
     def prepare(self, scaled: Tensor) -> Tensor:
         return scaled.flip(1) if self.descending else scaled

@@ -1,8 +1,11 @@
 """A ViT-Base encoder on eight patches and a summary token."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
+from ramankit.models.containers import Modules
 from ramankit.models.encoder import PATCHES, Encoder, Patches
 from ramankit.models.network import Cost, Network
 
@@ -19,7 +22,7 @@ class Transformer(Network):
         self.patches = Patches(points, WIDTH)
         self.summary = nn.Parameter(torch.randn(1, WIDTH))
         self.position = nn.Parameter(torch.randn(PATCHES + 1, WIDTH))
-        self.blocks = nn.Sequential(
+        self.blocks = Modules[Encoder](
             *(Encoder(PATCHES + 1, WIDTH, 12, norm_first=True, last_only=i == DEPTH - 1) for i in range(DEPTH))
         )
         self.head = nn.Linear(WIDTH, classes)
@@ -28,7 +31,7 @@ class Transformer(Network):
         patches = self.patches(spectra)
         offset = torch.cat([self.position[:-1], self.position[-1:] + self.summary])
         tokens = torch.cat([patches, patches[:, :1] * 0], 1) + offset
-        return self.head(self.blocks(tokens.reshape(-1, WIDTH)))
+        return cast(Tensor, self.head(self.blocks(tokens.reshape(-1, WIDTH))))
 
     def cost(self) -> Cost:
         blocks = sum(block.macs() for block in self.blocks)

@@ -3,8 +3,9 @@
 Names load on first use, so that a command can import `ramankit.spectra.options` without NumPy.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ramankit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .collection import input_files as input_files
@@ -22,20 +23,14 @@ if TYPE_CHECKING:
     from .spectrum import Unreadable as Unreadable
     from .writing import write as write
 
-_EXPORTS = {
-    "collection": ("input_files",),
-    "labels": ("match_labels", "read_labelled"),
-    "options": ("ReadOptions",),
-    "reading": ("read", "stored_axis", "stream"),
-    "resampling": ("MIN_COVERAGE", "common_range", "interpolation", "resample"),
-    "spectrum": ("Spectra", "Unreadable"),
-    "writing": ("write",),
+_MODULE_OF = {
+    "input_files": "collection",
+    "ReadOptions": "options",
+    "write": "writing",
+    **dict.fromkeys(("match_labels", "read_labelled"), "labels"),
+    **dict.fromkeys(("read", "stored_axis", "stream"), "reading"),
+    **dict.fromkeys(("MIN_COVERAGE", "common_range", "interpolation", "resample"), "resampling"),
+    **dict.fromkeys(("Spectra", "Unreadable"), "spectrum"),
 }
-__all__ = [name for names in _EXPORTS.values() for name in names]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _EXPORTS.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = list(_MODULE_OF)
+__getattr__ = lazy_exports(__name__, _MODULE_OF)

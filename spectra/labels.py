@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,14 @@ def read_labelled(
         if found and not any(label.strip() for part in found for label in part.labels or ()):
             raise RamanError(f"{root}: has no labels; {HOW_TO_LABEL}")
         for part in found:
-            keep = [row for row, label in enumerate(part.labels or ()) if label.strip()]
-            if len(keep) < len(part):
-                unlabelled[part.source] += len(part) - len(keep)
-            if keep:
-                parts.append(part if len(keep) == len(part) else part.take(keep))
+            start = 0
+            for labelled, run in groupby(bool(label.strip()) for label in part.labels or [""] * len(part)):
+                stop = start + len(list(run))
+                if labelled:  # In unbroken runs, so that each spectrum keeps its position in the file
+                    parts.append(part if stop - start == len(part) else part.take(range(start, stop)))
+                else:
+                    unlabelled[part.source] += stop - start
+                start = stop
     if unreadable is not None:
         unreadable += failures
     if not parts:

@@ -70,15 +70,14 @@ class Spectra:
         return len(self.intensities)
 
     def take(self, rows: Sequence[int]) -> "Spectra":
-        """These rows only."""
+        """These rows only. An unbroken run keeps its position in the file."""
         labels, groups, names = (
             texts and [texts[row] for row in rows] for texts in (self.labels, self.groups, self.names)
         )
         positions = None if self.positions is None else self.positions[list(rows)]
         faults = {new: self.faults[old] for new, old in enumerate(rows) if old in self.faults}
-        return Spectra(
-            self.axis, self.intensities[list(rows)], labels, groups, names, positions, self.source, 0, faults
-        )
+        origin = self.source, self.first_index + min(rows, default=0)
+        return Spectra(self.axis, self.intensities[list(rows)], labels, groups, names, positions, *origin, faults)
 
     def __repr__(self) -> str:
         return f"<Spectra: {len(self)} of {len(self.axis)} points, {self.axis[0]:g} to {self.axis[-1]:g} cm-1>"

@@ -5,8 +5,8 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,8 +38,9 @@ class Labelled:
         return len(self.targets)
 
     def take(self, rows: ArrayLike) -> "Labelled":
-        arrays = {name: getattr(self, name) for name in PER_SPECTRUM}
-        return replace(self, **{name: None if array is None else array[rows] for name, array in arrays.items()})
+        arrays = (getattr(self, name) for name in PER_SPECTRUM)
+        taken: list[Any] = [None if array is None else array[rows] for array in arrays]
+        return Labelled(self.axis, self.classes, *taken)
 
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps(self.classes).encode())
@@ -56,22 +57,25 @@ class Stage(NamedTuple):
 
 def joined(stage: Stage) -> Labelled:
     """The training spectra, then the validation spectra."""
-    present = (name for name in PER_SPECTRUM if getattr(stage.train, name) is not None)
-    return replace(stage.train, **{name: np.concatenate([getattr(part, name) for part in stage]) for name in present})
+    pairs = ([getattr(part, name) for part in stage] for name in PER_SPECTRUM)
+    arrays: list[Any] = [None if pair[0] is None else np.concatenate(pair) for pair in pairs]
+    return Labelled(stage.train.axis, stage.train.classes, *arrays)
 
 
-def model_axis(parts: Sequence[Spectra], span: Sequence[float] | None = None) -> NDArray[np.float64]:
+def model_axis(
+    parts: Sequence[Spectra], span: Sequence[float] | None = None, points: int = POINTS
+) -> NDArray[np.float64]:
     """Even points over `span`, or the range that most files cover, skipping any part that most files have cut out."""
     low, high = span or common_range(parts)
-    fine = np.linspace(low, high, 16 * POINTS)
+    fine = np.linspace(low, high, 16 * points)
     lacking = np.zeros(len(fine))
     for part in parts:
-        for hole in np.flatnonzero(np.diff(part.axis) > max(HOLE_WIDTH, 10 * np.ptp(part.axis) / POINTS)):
+        for hole in np.flatnonzero(np.diff(part.axis) > max(HOLE_WIDTH, 10 * np.ptp(part.axis) / points)):
             lacking += (fine > part.axis[hole]) & (fine < part.axis[hole + 1])
     kept = fine[lacking <= len(parts) / 2]
-    if not POINTS < len(kept) < len(fine):
-        return np.linspace(low, high, POINTS)
-    return kept[np.linspace(0, len(kept) - 1, POINTS).round().astype(int)]
+    if not points < len(kept) < len(fine):
+        return np.linspace(low, high, points)
+    return np.asarray(kept[np.linspace(0, len(kept) - 1, points).round().astype(int)])
 
 
 def gather(

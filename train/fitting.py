@@ -59,7 +59,9 @@ def fit(
     """
     choices = {name: value for name, value in choices.items() if value is not None}
     ancestor = None if parent is None else Checkpoint.load(parent, allow=choices.get("model"))
-    settings = Settings(**({"recipe": ancestor.card.recipe} if ancestor else {}) | choices)
+    if ancestor:
+        choices.setdefault("recipe", ancestor.card.recipe)
+    settings = Settings(**choices)
     if ancestor and (
         range or settings.recipe != ancestor.card.recipe or settings.model not in (None, ancestor.card.architecture)
     ):

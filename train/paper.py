@@ -126,9 +126,9 @@ def _start_batch_norms(network: nn.Module, spectra: Tensor, batch_size: int) -> 
     """
     momentum = 5 / PATIENCE / -(-len(spectra) // batch_size)
     norms = [m for m in network.modules() if isinstance(m, nn.modules.batchnorm._BatchNorm) and m.momentum]
-    if all(norm.momentum >= momentum for norm in norms):
+    if all((norm.momentum or 0) >= momentum for norm in norms):
         return
     with torch.random.fork_rng([spectra.device] if spectra.is_cuda else []):
         torch.optim.swa_utils.update_bn([spectra[torch.randperm(len(spectra))[:32]]], network)
     for norm in norms:
-        norm.momentum = max(norm.momentum, momentum)
+        norm.momentum = max(norm.momentum or 0, momentum)

@@ -29,8 +29,7 @@ def test_the_demo_leaves_a_working_model_and_commands_that_run(tmp_path, capsys)
 
 
 def test_an_earlier_folder_is_left_alone(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(demo, "RECIPE", "paper")
-    monkeypatch.setattr(demo, "CHOICES", {"epochs": 1, "batch_size": 32, "lr": 1e-3})
+    monkeypatch.setattr(demo, "CHOICES", {"recipe": "paper", "epochs": 1, "batch_size": 32, "lr": 1e-3})
     monkeypatch.setattr(demo, "PER_CLASS", 3)
     mine = tmp_path / "raman-demo" / "spectra.csv"
     mine.parent.mkdir()

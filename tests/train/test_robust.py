@@ -129,4 +129,4 @@ def test_the_preferred_blend_gives_way_only_to_clear_evidence():
     noise, truth = torch.randn(2, 500, 3), torch.eye(3)[targets]
     good, preferred = 2 * truth + noise[0], torch.tensor([3.0, 1.0])
     assert blending.blend_weights(torch.stack([good, good]), targets, preferred)[0].tolist() == [0.75, 0.25]
-    assert blending.blend_weights(torch.stack([good, 5 * truth + noise[1]]), targets, preferred)[0][1] > 0.5
+    assert blending.blend_weights(torch.stack([good, 3 * truth + noise[0]]), targets, preferred)[0][1] > 0.5

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from ramankit.errors import RamanError
-from ramankit.spectra import Spectra, Unreadable, common_range, input_files, match_labels, read_labelled, resample
+from ramankit.spectra import Spectra, Unreadable, input_files, match_labels, read_labelled, resample
 from ramankit.spectra.spectrum import Axis
 from ramankit.text import counted
 from ramankit.train.benchmark.tasks import Task
-from ramankit.train.data import Labelled, Stage, gather, split
+from ramankit.train.data import Labelled, Stage, gather, model_axis, split
 from ramankit.train.datasets import DATASETS
 from ramankit.train.datasets.loading import LocalCopy
 
@@ -116,8 +116,7 @@ class TaskData:
     def _axis(self, parts: list[Spectra]) -> Axis:
         if self.task.points == "stored":
             return parts[0].axis
-        low, high = self.task.range or common_range(parts)
-        return np.linspace(low, high, self.task.points)
+        return model_axis(parts, self.task.range, self.task.points)
 
     def _quotas(self, pool: Labelled, per_class: int) -> list[int]:
         if pool.groups is not None and np.bincount(pool.groups[pool.groups >= 0]).max(initial=0) > 1:

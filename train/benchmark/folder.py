@@ -64,7 +64,11 @@ class Folder:
     def remove_drafts(self) -> None:
         """Delete the half-written files of a process that was killed."""
         draft = f".{8 * HEX}.part."
-        for pattern in (f"{draft}results.*", *(f"{name}/**/{draft}*" for name in (CACHE, *map(slug, self.tasks)))):
+        for pattern in (
+            f"{draft}results.*",
+            f"{draft}report.html",
+            *(f"{name}/**/{draft}*" for name in (CACHE, *map(slug, self.tasks))),
+        ):
             for path in self.path.glob(pattern):
                 path.unlink()
 

@@ -11,8 +11,7 @@ from ramankit.text import table
 
 log = logging.getLogger(__name__)
 
-RECIPE = "paper"
-CHOICES: dict[str, Any] = {"epochs": 8, "batch_size": 32, "lr": 1e-3}
+CHOICES: dict[str, Any] = {"epochs": 50, "batch_size": 32}  # A short run, which is enough for spectra this clean
 PER_CLASS = 40
 FOLDER = "raman-demo"
 
@@ -35,7 +34,7 @@ def run(options: Namespace) -> int:
     model, samples = folder / "sanet.onnx", folder / "spectra.csv"
     log.info("simulating %s from their band positions", ", ".join(POLYMERS))
     training = simulate_polymers(PER_CLASS, seed=0)
-    fit(training, model, model="sanet", recipe=RECIPE, device=options.device, simulated=True, **CHOICES)
+    fit(training, model, model="sanet", device=options.device, simulated=True, **CHOICES)
 
     fresh = replace(simulate_polymers(1, seed=1, materials=[*POLYMERS, *FOREIGN_BANDS]), groups=None)
     write(samples, fresh)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -90,7 +91,7 @@ class Augmenter:
         padded = pad(spectra[:, None], (32, 32), mode="replicate")[:, 0]
         frequency = torch.fft.rfftfreq(padded.shape[1], self.span / self.points, device=self.device)
         gain = (-2 * (math.pi * width * frequency) ** 2).clamp(min=-30).exp()
-        return torch.fft.irfft(torch.fft.rfft(padded) * gain, padded.shape[1])[:, 32:-32]
+        return cast(Tensor, torch.fft.irfft(torch.fft.rfft(padded) * gain, padded.shape[1])[:, 32:-32])
 
     def sample(self, spectra: Tensor, places: Tensor) -> Tensor:
         """Each spectrum's values at its own places, from -1 to 1; beyond the ends it stays level."""
@@ -121,4 +122,4 @@ class Augmenter:
         width = 2 * 15 ** (0.6 * self.uniform(count)[..., None] + 0.4 * width) * 2 / self.span
         shapes = 1 / (1 + ((self.place - (2 * centre - 1)) / width).square())
         bands = ((height[..., 0] ** 3 * present)[:, None] @ shapes)[:, 0]
-        return bands / bands.amax(1, keepdim=True).clamp(min=1e-6)
+        return cast(Tensor, bands / bands.amax(1, keepdim=True).clamp(min=1e-6))

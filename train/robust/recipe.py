@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import linear, normalize
 
 from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
 from ramankit.models.blend import Blend
+from ramankit.models.containers import Modules
 from ramankit.models.identifier import min_max
 from ramankit.models.views import VIEWS
 from ramankit.train.adaptation import inherit, with_exemplars
@@ -65,7 +68,7 @@ class Training:
         folds = self.assign_folds(stage)
         self.folds, self.fold_numbers = torch.from_numpy(folds), np.unique(folds[folds >= 0]).tolist()
         copies = 0 if self.architecture == "linear" else len(self.fold_numbers)
-        self.blueprint = {
+        self.blueprint: dict[str, Any] = {
             "network": "bandnet" if self.architecture == "blend" else self.architecture,
             "points": len(self.data.axis),
             "classes": self.classes,
@@ -88,9 +91,17 @@ class Training:
             "precision": "bfloat16" if uses_bfloat16(self.settings.precision, self.device) else "float32"
         }
         trained = conclude(
-            *(self.model, self.blueprint | {"copies": copies}, self.settings, [self.data]),
-            *(self.data.take(measured.numpy()), logits.softmax(1), novelty),
-            *(history, choices, self.threshold(novelty), self.parent),
+            self.model,
+            self.blueprint | {"copies": copies},
+            self.settings,
+            fitted=[self.data],
+            held_out=self.data.take(measured.numpy()),
+            probabilities=logits.softmax(1),
+            novelty=novelty,
+            history=history,
+            choices=choices,
+            threshold=self.threshold(novelty),
+            parent=self.parent,
         )
         return replace(trained, card=replace(trained.card, architecture=self.architecture))
 
@@ -109,19 +120,21 @@ class Training:
         return np.concatenate([folds, np.where(np.isin(old, self.data.targets) | ~np.isin(spare, folds), -1, spare)])
 
     def start_committees(self) -> None:
+        earlier = self.parent and self.parent.scorer
         for view, committee in self.model.committees.items():
-            ancestor = self.parent.scorer.committees[view] if self.parent else None
+            ancestor = earlier.committees[view] if isinstance(earlier, Blend) else None
             if ancestor and ancestor.networks:
                 committee.centre, committee.gain = ancestor.centre.clone(), ancestor.gain.clone()
-                for number, network in enumerate(committee.networks):
-                    inherit(network, ancestor.networks[number % len(ancestor.networks)])
+                for network, elder in zip(committee.networks, cycle(ancestor.networks)):
+                    inherit(network, elder)
                 self.effort[view] *= 1 if self.settings.epochs else ADAPTING_EFFORT
             elif view == "plain":  # What all spectra share would drown the small differences.
                 spread, committee.centre = torch.std_mean(self.view(view), 0)
                 committee.gain = 1 / (spread + spread.mean() + 1e-6)
 
     def teach_networks(self, hold_out: bool) -> History:
-        model, history = self.model.to(self.device), []
+        history: History = []
+        model = self.model.to(self.device)
         for view, committee in model.committees.items():
             lesson, prepare = teaching.LESSONS[view], partial(self.prepare, view)
             for number, (network, fold) in enumerate(zip(committee.networks, self.fold_numbers, strict=False), 1):
@@ -149,7 +162,7 @@ class Training:
 
     @torch.no_grad()
     def blend(self, rows: Tensor) -> tuple[list[Blend], dict[str, float]]:
-        """Weigh the members by how they do on `rows`. Returns the model as each fold has it, and the members' shares."""
+        """Weigh the members by how they do on `rows`. Returns each fold's model, and the members' shares."""
         fold_models = [self.without_others(number) for number in range(len(self.fold_numbers))]
         members: dict[tuple[str, str], Tensor] = {}
         for view, committee in self.model.committees.items():
@@ -170,7 +183,7 @@ class Training:
             for view, committee in model.committees.items():
                 committee.trust = torch.tensor([weight_of.get((view, kind), 0.0) for kind in MEMBERS])
             if not weight_of.get(("plain", "networks")):  # The levelled ones stay in any case, to judge novelty.
-                model.committees["plain"].networks = nn.ModuleList()
+                model.committees["plain"].networks = Modules()
         return fold_models, dict(zip(map("_".join, members), shares.tolist(), strict=True))
 
     def fit_discriminants(self, view: str, everything: Tensor, rows: Tensor, fold_models: list[Blend]) -> Tensor:
@@ -196,7 +209,7 @@ class Training:
         """The model with only the networks that have not seen one fold."""
         twin = deepcopy(self.model)
         for committee in twin.committees.values():
-            committee.networks = committee.networks[number : number + 1]
+            committee.networks = Modules(*list(committee.networks)[number : number + 1])
         return twin
 
     @torch.no_grad()
@@ -223,4 +236,4 @@ class Training:
         return torch.cat([self.model.views(chunk)[name] for chunk in self.spectra.split(CHUNK)])
 
     def prepare(self, view: str, spectra: Tensor) -> Tensor:
-        return self.model.committees[view].prepare(self.model.views(spectra)[view])
+        return self.model.committees[view].prepare(self.model.views.forward(spectra)[view])
