@@ -16,6 +16,7 @@ BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 32, 128), "deepcn
 CASES = [
     (name, kind, runtime, batch)
     for name in (*PUBLISHED, "default")
+    for _ in range(1 if name == "transformer" else 3)  # Taking turns evens out a noisy machine.
     for runtime in ("onnxruntime", "openvino", "cuda")
     for kind in ("plain", "float32", "int8")
     for batch in BATCHES.get(name, (1, 8, 32, 128))
@@ -32,7 +33,7 @@ def runner(path, runtime):
     return lambda rows: session.run(None, {"spectra": rows})
 
 
-@pytest.mark.benchmark(max_time=0.25, min_rounds=3)
+@pytest.mark.benchmark(max_time=0.15, min_rounds=3)
 @pytest.mark.parametrize(("name", "kind", "runtime", "batch"), CASES)
 def test_file(benchmark, files, name, kind, runtime, batch):
     if runtime == "cuda" and not torch.cuda.is_available():

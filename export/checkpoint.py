@@ -64,4 +64,4 @@ class Checkpoint:
         except (RamanError, PermissionError):
             raise
         except Exception as error:  # PyTorch's reader fails in many ways on a foreign file.
-            raise RamanError(f"{path}: is truncated, or is not a ramankit checkpoint (the .pt file)") from error
+            raise RamanError(f"{path}: is damaged, or is not a ramankit checkpoint (the .pt file)") from error

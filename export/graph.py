@@ -37,7 +37,7 @@ def trace(identifier: nn.Module, inputs: Sequence[Tensor]) -> onnx.ModelProto:
                 output_names=OUTPUTS,
                 dynamic_axes=free,
             )
-    except RuntimeError as error:
+    except Exception as error:  # A researcher's network can fail here in any way.
         raise RamanError(f"the network cannot be written as ONNX opset {OPSET}: {error}".splitlines()[0]) from error
     model = onnx.load_from_string(buffer.getvalue())
     _fuse_sums_of_squares(model.graph)

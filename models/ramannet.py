@@ -15,7 +15,7 @@ from ramankit.models.triplet import semi_hard_triplet_loss
 WINDOW = 50
 STEP = 25
 UNITS = 25
-BUNDLE = 5
+BUNDLE = 3
 
 
 class Windows(nn.Module):

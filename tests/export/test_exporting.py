@@ -24,7 +24,7 @@ TABLE_1 = {  # Parameters, MACs, and the MACs of convolutions and matrix product
     "transformer": (85_172_751, 769_884_207, 766_702_848),
     "ramanformer": (4_311_311, 24_331_791, 24_088_320),
 }
-EXECUTED_SHARE = {"deepcnn": 1, "sanet": 0.228, "ramannet": 1.19, "transformer": 0.938, "ramanformer": 0.965}
+EXECUTED_SHARE = {"deepcnn": 1, "sanet": 0.228, "ramannet": 1.12, "transformer": 0.938, "ramanformer": 0.965}
 
 
 @pytest.fixture(scope="module", params=TABLE_1)

@@ -1,0 +1,20 @@
+"""Files written by earlier releases. They were trained on simulated spectra, on 64 points to keep them small."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ramankit.export import Checkpoint, export
+from ramankit.infer import Classifier, evaluate
+from ramankit.train.simulation import simulate_polymers
+
+
+@pytest.mark.parametrize("name", ["robust.1", "paper.1"])
+def test_a_stored_checkpoint_still_gives_the_answers_of_its_model_file(name, tmp_path):
+    folder, spectra = Path(__file__).with_name("stored"), simulate_polymers(10, 1, ["PE", "PP", "PS"])
+    export(Checkpoint.load(folder / f"{name}.pt"), tmp_path / "again.onnx")
+    then, now = (evaluate(Classifier(path), spectra) for path in (folder / f"{name}.onnx", tmp_path / "again.onnx"))
+    assert then.accuracy > 0.8
+    np.testing.assert_allclose(now.probabilities, then.probabilities, atol=1e-4)
+    np.testing.assert_allclose(now.novelty, then.novelty, atol=1e-3)
