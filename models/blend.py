@@ -39,7 +39,7 @@ class Blend(Scorer):
     """`copies` is the number of networks on each view.
 
     A spectrum is familiar as far as it correlates with the template of the class that it is taken for, and the
-    networks on the levelled view, which have met impostors, prefer that class to none.
+    networks on the levelled view, which have met impostors, back that class.
     """
 
     def __init__(self, network: str, points: int, classes: int, copies: dict[str, int]) -> None:
@@ -61,8 +61,7 @@ class Blend(Scorer):
                 votes = committee.votes(views[view])
                 terms.append(committee.trust[0] * votes.mean(0)[:, 1:])
                 if view == "levelled":
-                    shares = votes.softmax(2).mean(0)
-                    support = support * shares[:, 1:] / (shares[:, 1:] + shares[:, :1] + 1e-12)
+                    support = support * votes.softmax(2).mean(0)[:, 1:]
         logits = sum(terms[1:], terms[0])
         novelty = (1 - (logits.softmax(1) * support).sum(1)).clamp(0, 0.9999)
         return logits, torch.where(saturated(scaled), 1.0, novelty)

@@ -19,7 +19,7 @@ MOST_BANDS = 16
 class Limits:
     """The size of each change at full strength. Intensities are relative to the tallest band."""
 
-    axis_error: float = 4.0  # cm-1
+    axis_error: float = 6.0  # cm-1
     blur: float = 6.0  # cm-1
     response: float = 1.3  # Natural logarithm of the gain
     fluorescence: float = 20.0
@@ -45,7 +45,7 @@ class Augmenter:
         dirt = self.sometimes(0.3, strength) * self.uniform(count) * limits.contamination * self.invented_bands(count)
         bands = bands + dirt * bands.amax(1, keepdim=True)
         bands = self.blur(bands, self.sometimes(0.5, strength) * self.uniform(count) * limits.blur)
-        error = self.normal(count) + 0.5 * self.normal(count) * self.place + 0.3 * self.smooth(count, 3)
+        error = self.normal(count) + 0.35 * self.normal(count) * self.place + 0.12 * self.smooth(count, 3)
         bands = self.sample(bands, self.place + strength * limits.axis_error * error * 2 / self.span)
         bands = bands * (strength * limits.response * self.response(count)).exp()
 
