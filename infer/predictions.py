@@ -70,7 +70,7 @@ class Predictions(Sequence[Prediction]):
                 reason = self.faults[row] or "flat or not finite within the model's range"
                 yield Prediction(*where, "invalid", reason=reason, name=name, position=position)
             elif verdict == UNKNOWN:
-                reason = "unlike the training spectra" if novelty < 1 else "saturated, or without Raman bands"
+                reason = "unlike any one class of the training spectra" if novelty < 1 else "the detector is saturated"
                 yield Prediction(*where, "unknown", "", match, confidence, novelty, reason, name, position)
             else:
                 yield Prediction(*where, "ok", match, match, confidence, novelty, "", name, position)
