@@ -32,7 +32,7 @@ from ramankit.train.splitting import assign_folds
 
 TASKS = ("polymers", "minerals", "melanoma")
 COLUMNS = ("as measured", "axis, resolution", "response, fluorescence", "weak, dirty", "AUROC")
-STEPS = 800  # Half the usual, for the single networks
+STEPS = 640  # For the single networks
 
 
 class Problem:
@@ -99,7 +99,7 @@ def unlevelled(self, spectra):
 
 
 ONE_NETWORK = {
-    "one network, half the steps": nullcontext(),
+    "one levelled network, 640 steps": nullcontext(),
     "- all augmentation": lesson(strength=0),
     **{f"- {name.replace('_', ' ')}": limits(**{name: 0}) for name in vars(Limits())},
     "- impostors": lesson(impostors=0),

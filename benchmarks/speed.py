@@ -1,8 +1,9 @@
-"""Run the benchmarks, and rewrite the tables of docs/speed.md: python benchmarks/speed.py [EARLIER_RUN.json]"""
+"""Run the benchmarks, and rewrite the tables of docs/speed.md: python benchmarks/speed.py [models|training|commands]..."""
 
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -54,9 +55,8 @@ def files(run, kinds, runtimes):
 
 
 def peak(run):
-    product = run.all("test_matrix_product")[0]
-    ceiling = product["macs"] / product["seconds"]
-    rows = [["one large matrix product", "", f"{ceiling / 1e9:.0f}", "100%"]]
+    ceiling = max(product["macs"] / product["seconds"] for product in run.all("test_matrix_product"))
+    rows = [["a lone matrix product", "", f"{ceiling / 1e9:.0f}", "100%"]]
     for name in (*PUBLISHED, "default"):
         macs = run.all("test_file", name=name, kind="float32", runtime="onnxruntime", batch=1)[0]["macs"]
         rate = macs / run.fastest(name, ["float32"], ["onnxruntime"], single=False)[0]
@@ -117,22 +117,30 @@ def commands(run):
     )
 
 
-if __name__ == "__main__":
-    path = sys.argv[1] if sys.argv[1:] else ROOT / "build/benchmarks.json"
-    if not sys.argv[1:]:
-        path.parent.mkdir(exist_ok=True)
-        options = ["-q", "--ignore=benchmarks/test_soak.py", "--benchmark-quiet", f"--benchmark-json={path}"]
-        subprocess.run([sys.executable, "-m", "pytest", "benchmarks", *options], cwd=ROOT, check=True)
-    run = Run(path)
+def machine(run):
     cpu, system = (run.contents["machine_info"][key] for key in ("cpu", "system"))
-    tables = {
-        "machine": f"Measured on {cpu['count']} cores of {cpu['brand_raw']}, under {system}.",
-        "peers": files(run, ["float32", "int8"], CPU_RUNTIMES),
-        "float32": files(run, ["float32"], ["onnxruntime"]),
-        "peak": peak(run),
-        "training": training(run),
-        "interfaces": interfaces(run),
-        "commands": commands(run),
-    }
-    for name, table in tables.items():
-        replace_table("speed.md", name, table)
+    return f"Measured on {cpu['count']} cores of {cpu['brand_raw']}, under {system}."
+
+
+PARTS = {  # The benchmarks that run together, and their tables
+    "models": (
+        ["test_models.py"],
+        {
+            "machine": machine,
+            "peers": partial(files, kinds=["float32", "int8"], runtimes=CPU_RUNTIMES),
+            "float32": partial(files, kinds=["float32"], runtimes=["onnxruntime"]),
+            "peak": peak,
+        },
+    ),
+    "training": (["test_training.py"], {"training": training}),
+    "commands": (["test_commands.py", "test_reading.py"], {"interfaces": interfaces, "commands": commands}),
+}
+
+if __name__ == "__main__":
+    (ROOT / "build").mkdir(exist_ok=True)
+    for part in sys.argv[1:] or PARTS:
+        (sources, tables), path = PARTS[part], ROOT / f"build/{part}.json"
+        options = ["-q", "--benchmark-quiet", f"--benchmark-json={path}"]
+        subprocess.run([sys.executable, "-m", "pytest", *sources, *options], cwd=ROOT / "benchmarks", check=True)
+        for name, table in tables.items():
+            replace_table("speed.md", name, table(Run(path)))

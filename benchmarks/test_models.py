@@ -12,11 +12,12 @@ from ramankit.infer.runtime import open_session
 from ramankit.models.registry import PUBLISHED
 
 THREADS = 2
-BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 32, 128), "deepcnn": (1, 32, 128, 512)}
+TURNS = 3
+BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 64), "deepcnn": (1, 32, 128, 512)}
 CASES = [
     (name, kind, runtime, batch)
     for name in (*PUBLISHED, "default")
-    for _ in range(1 if name == "transformer" else 3)  # Taking turns evens out a noisy machine.
+    for _ in range(TURNS)  # Taking turns evens out a noisy machine.
     for runtime in ("onnxruntime", "openvino", "cuda")
     for kind in ("plain", "float32", "int8")
     for batch in BATCHES.get(name, (1, 8, 32, 128))
@@ -33,7 +34,7 @@ def runner(path, runtime):
     return lambda rows: session.run(None, {"spectra": rows})
 
 
-@pytest.mark.benchmark(max_time=0.15, min_rounds=3)
+@pytest.mark.benchmark(max_time=0.15, min_rounds=2)
 @pytest.mark.parametrize(("name", "kind", "runtime", "batch"), CASES)
 def test_file(benchmark, files, name, kind, runtime, batch):
     if runtime == "cuda" and not torch.cuda.is_available():
@@ -45,12 +46,12 @@ def test_file(benchmark, files, name, kind, runtime, batch):
         benchmark.extra_info["macs"] = executed_macs(files(name)[kind], {"spectra": rows})
 
 
-@pytest.mark.benchmark(max_time=1)
-def test_matrix_product(benchmark, tmp_path):
+@pytest.mark.benchmark(max_time=0.5)
+@pytest.mark.parametrize("size", [256, 512, 1024] * TURNS)
+def test_matrix_product(benchmark, tmp_path, size):
     """One large float32 product on ONNX Runtime: as near to the processor's peak as a model could come."""
     path = os.fspath(tmp_path / "product.onnx")
-    torch.onnx.export(
-        torch.nn.Linear(1024, 1024), (torch.rand(2048, 1024),), path, input_names=["spectra"], verbose=False
-    )
-    benchmark.extra_info["macs"] = 2048 * 1024 * 1024
-    assert benchmark(runner(path, "onnxruntime"), np.ones((2048, 1024), np.float32))[0].shape == (2048, 1024)
+    layer, rows = torch.nn.Linear(size, size).eval(), torch.rand(512, size)
+    torch.onnx.export(layer, (rows,), path, input_names=["spectra"], verbose=False)
+    benchmark.extra_info["macs"] = rows.numel() * size
+    assert benchmark(runner(path, "onnxruntime"), rows.numpy())[0].shape == rows.shape

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,9 @@ from ramankit.spectra import write
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
 
-torch.set_num_threads(1)  # Tests run side by side, and spinning threads would starve each other.
+# Tests and their child processes run side by side, and spinning threads would starve each other.
+torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 def pytest_collection_modifyitems(items):
