@@ -1,4 +1,4 @@
-"""Run the benchmarks, and rewrite the tables of docs/speed.md: python benchmarks/speed.py [models|training|commands]..."""
+"""Time everything, or some parts, and rewrite docs/speed.md: python benchmarks/speed.py [models|training|commands]"""
 
 import json
 import subprocess
