@@ -7,10 +7,13 @@ are scored as measured and after changes simulated here, by other code than the 
 """
 
 import sys
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -100,6 +103,7 @@ def unlevelled(self, spectra):
 
 ONE_NETWORK = {
     "one levelled network, 640 steps": nullcontext(),
+    "the same, another seed": nullcontext(),
     "- all augmentation": lesson(strength=0),
     **{f"- {name.replace('_', ' ')}": limits(**{name: 0}) for name in vars(Limits())},
     "- impostors": lesson(impostors=0),
@@ -114,22 +118,33 @@ BLEND = {
 }
 
 
-def row(name, scores):
-    cells = [name, *(f"{100 * value:.1f}" for value in np.mean(scores, 0))]
-    print(*cells, sep="\t", flush=True)
-    return cells
+@cache
+def problem_of(folder, task):
+    torch.set_num_threads(1)
+    return Problem(Path(folder), task)
+
+
+def trial(folder, name, task):
+    """The scores of the rows that one training gives."""
+    problem = problem_of(folder, task)
+    if name in BLEND:
+        scorer = problem.train()
+        scores = {row: problem.score(without_members(scorer, *members)) for row, members in BLEND.items()}
+    else:
+        with ONE_NETWORK[name]:
+            scores = {name: problem.score(problem.train_one_network(seed=int("another seed" in name)))}
+    print(task, {row: np.round(values, 3).tolist() for row, values in scores.items()}, flush=True)
+    return scores
 
 
 def main(folder):
-    problems = [Problem(Path(folder), task) for task in TASKS]
-    rows = []
-    for name, change in ONE_NETWORK.items():
-        with change:
-            rows.append(row(name, [problem.score(problem.train_one_network()) for problem in problems]))
-    rows.insert(1, row("the same, another seed", [p.score(p.train_one_network(seed=1)) for p in problems]))
-    blends = [(problem, problem.train()) for problem in problems]
-    for name, members in BLEND.items():
-        rows.append(row(name, [problem.score(without_members(scorer, *members)) for problem, scorer in blends]))
+    jobs = list(product([next(iter(BLEND)), *ONE_NETWORK], TASKS))
+    table = defaultdict(list)
+    with ProcessPoolExecutor() as pool:
+        for scores in pool.map(partial(trial, folder), *zip(*jobs, strict=True)):
+            for row, values in scores.items():
+                table[row].append(values)
+    rows = [[row, *(f"{100 * value:.1f}" for value in np.mean(scores, 0))] for row, scores in table.items()]
     replace_table("robust.md", "ablation", markdown(["", *COLUMNS], rows))
 
 
