@@ -10,13 +10,14 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from ramankit.errors import RamanError, UsageError
+from ramankit.errors import RamanError
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.graph import stamp, trace
 from ramankit.export.quantising import Feed, check_agreement, quantise
 from ramankit.files import StrPath, atomic, write_text
+from ramankit.infer.card import check_threshold
 from ramankit.infer.runtime import open_session
-from ramankit.models.identifier import Identifier
+from ramankit.models.identifier import INVALID, Identifier
 from ramankit.models.resampling import FixedAxis, InputAxis
 from ramankit.spectra import MIN_COVERAGE, interpolation
 
@@ -41,9 +42,8 @@ def export(
     `axis` is an instrument's axis, in the order of its pixels, or "input" for a file that takes one with each call.
     """
     card = checkpoint.card
+    check_threshold(threshold)
     if threshold is not None:
-        if not 0 < threshold < 1:
-            raise UsageError(f"the novelty threshold must lie between 0 and 1, not {threshold}")
         card = replace(card, novelty_threshold=threshold)
     own_axis = np.array(card.axis)
     resampler: nn.Module | None = None
@@ -114,7 +114,7 @@ def _verify(contents: bytes, probes: list[Tensor], expected: tuple[Tensor, Tenso
     probabilities, class_index, novelty = _run(contents, [feed])
     gap = np.abs(probabilities - expected[0].numpy()).max()
     novelty_gap = np.abs(novelty - expected[2].numpy()).max()
-    if not (gap <= TOLERANCE and novelty_gap <= 10 * TOLERANCE and (class_index[-2:] == -2).all()):
+    if not (gap <= TOLERANCE and novelty_gap <= 10 * TOLERANCE and (class_index[-2:] == INVALID).all()):
         raise RamanError(
             f"the exported graph differs from PyTorch by {gap:.2g} in probability and {novelty_gap:.2g} in novelty, "
             "so nothing was written"

@@ -10,12 +10,12 @@ import onnx
 from numpy.typing import NDArray
 
 from ramankit.errors import RamanError
+from ramankit.infer.profiling import PRODUCTS
 from ramankit.infer.runtime import quantization
 
 log = logging.getLogger(__name__)
 
 Feed = dict[str, NDArray[Any]]
-PRODUCTS = ("Conv", "Gemm", "MatMul")
 AFTER_CONV = ("MaxPool", "Relu", "LeakyRelu")
 FEWEST_WEIGHTS = 2000  # A smaller product gains less than its conversions cost.
 CONFIDENT = 0.9

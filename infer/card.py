@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from ramankit.errors import RamanError
+from ramankit.errors import RamanError, UsageError
 
 FORMAT_VERSION = 1
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold < 1:
+        raise UsageError(f"the novelty threshold must lie between 0 and 1, not {threshold}")
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import os
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ramankit.errors import RamanError, UsageError
+from ramankit.errors import RamanError
 from ramankit.files import StrPath
 from ramankit.infer.batching import OUTPUTS, runner_for
-from ramankit.infer.card import ModelCard
+from ramankit.infer.card import ModelCard, check_threshold
 from ramankit.infer.predictions import INVALID, UNKNOWN, Predictions
 from ramankit.infer.runtime import device_of, open_session
 from ramankit.spectra import Spectra, read, resample
@@ -23,8 +23,7 @@ class Classifier:
     def __init__(
         self, path: StrPath, device: str = "auto", threads: int | None = None, threshold: float | None = None
     ) -> None:
-        if threshold is not None and not 0 < threshold < 1:
-            raise UsageError(f"the novelty threshold must lie between 0 and 1, not {threshold}")
+        check_threshold(threshold)
         self.path, self.threshold = os.fspath(path), threshold
         self.session = open_session(path, device, threads)
         self.device = device_of(self.session)

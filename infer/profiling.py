@@ -16,6 +16,7 @@ from ramankit.infer.classifier import Classifier
 from ramankit.infer.runtime import open_session
 
 BATCH_SIZES = (1, 8, 32, 128, 512)
+PRODUCTS = ("Conv", "Gemm", "MatMul")
 
 
 def profile(
@@ -50,7 +51,7 @@ def profile(
 def executed_macs(path: StrPath, one_spectrum: dict[str, NDArray[Any]]) -> int:
     """Multiply-adds of the graph's convolutions and matrix products, from the shapes that they really have in a run."""
     model = onnx.load(Path(path), load_external_data=False)
-    products = [node for node in model.graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
+    products = [node for node in model.graph.node if node.op_type in PRODUCTS]
     shapes = {tensor.name: tuple(tensor.dims) for tensor in model.graph.initializer}
     wanted = sorted({name for node in products for name in (node.input[1], node.output[0])} - shapes.keys())
     if not wanted:
