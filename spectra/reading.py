@@ -90,6 +90,8 @@ def _read_entry(
     index = 0
     try:
         for recording in _recordings(entry.path, options):
+            if recording.remark:
+                log.info("%s: %s", entry.path, recording.remark)
             if len(recording.rows):
                 axis, details = shifts(recording, options, calibration), _details(recording, entry)
                 yield Spectra(axis, recording.rows, source=entry.path, first_index=index, **details)

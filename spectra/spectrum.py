@@ -107,6 +107,7 @@ class Recording:
     notes: str = ""  # Header and footer text, which may state the unit and the laser
     has_axis: bool = True
     details: dict[str, Any] = field(default_factory=dict)  # For `Spectra`: labels, groups, names, positions, faults
+    remark: str = ""  # For the user, on what the reader passed over
 
     @classmethod
     def without_axis(cls, rows: NDArray[Any], details: dict[str, Any] | None = None) -> "Recording":

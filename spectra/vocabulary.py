@@ -30,6 +30,11 @@ BARE_AXIS = _pattern(r"\W*(x|x[ -]?(axis|data|values?)|(spectral )?axis|raman)\W
 UNIT_ONLY = _pattern(r"\s*([\[(].*[\])]|nm|(rel\. ?)?(1/cm|cm\W{0,2}1)|a\.? ?u\.?|(ccd )?(cts|counts))\s*$")
 NAME = _pattern(r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$")
 POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)(?: ?(?:pos|position|coord\w*))?$")
+# What people put below a table of spectra. All but the first group could as well be a sample, such as a standard.
+SUMMARY = _pattern(
+    r"\W*(?:((?:grand |sub)?totals?|sum|summe|gesamt|somme|mean|average|avg|mittelwert|moyenne|median|合计|平均值?)"
+    r"(?: spectrum)?|min(?:imum)?|max(?:imum)?|sd|std|st(?:d|andard)?\W*dev(?:iation)?)\W*"
+)
 
 # Words that describe a column of intensities without naming a sample.
 PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net"}

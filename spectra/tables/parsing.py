@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -40,15 +40,18 @@ def parse(
     return _cell_by_cell(chunk, dialect, numbers, texts, dtype)
 
 
-def without_footer(chunks: Iterable[bytes], dialect: Dialect, footer: list[bytes]) -> Iterator[bytes]:
-    """Pass on the chunks, but leave in `footer` the short lines after the last line of data."""
+def without_footer(
+    chunks: Iterable[bytes], dialect: Dialect, footer: list[bytes], also: Callable[[str], str] = lambda line: ""
+) -> Iterator[bytes]:
+    """Pass on the chunks, but leave in `footer` the last lines, if they are short or `also` finds something in them."""
     for chunk in chunks:
         if footer:
             chunk = footer.pop() + chunk
         end = len(chunk)
         for _ in range(MAX_FOOTER):
             start = chunk.rfind(b"\n", 0, end - 1) + 1 or chunk.rfind(b"\r", 0, max(end - 2, 0)) + 1
-            if not end or _ends_table(chunk[start:end].decode(), dialect):
+            line = chunk[start:end].decode()
+            if not end or (_ends_table(line, dialect) and not also(line)):
                 break
             end = start
         if end < len(chunk):

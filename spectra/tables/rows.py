@@ -16,7 +16,8 @@ from ..spectrum import Recording
 from ..vocabulary import check_chosen_columns, coordinate_of, field_of, names_axis
 from .dialect import is_word
 from .layout import Header
-from .parsing import Block, parse, without_footer
+from .parsing import Block, parse
+from .summaries import Summaries
 
 GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # What `spreadsheet_cell` adds
 
@@ -36,8 +37,8 @@ def read_rows(header: Header, chunks: Iterable[bytes], options: ReadOptions, liv
             return Recording.without_axis(block.numbers, details)
         return Recording(header.axis, block.numbers, header.unit, notes=header.notes, details=details)
 
-    started = False
-    for chunk in chunks if live else without_footer(chunks, dialect, []):
+    started, summaries = False, Summaries(dialect, texts)
+    for chunk in chunks if live else summaries.cut_from(chunks):
         if not started:
             chunk = _below_headings(chunk, header)
         block = _spectra_only(parse(chunk, dialect, header.columns, texts, np.float32), header)
@@ -45,9 +46,10 @@ def read_rows(header: Header, chunks: Iterable[bytes], options: ReadOptions, liv
             if not started and len(fields.get("positions", ())) == 1 and _is_index(block, fields, header):
                 del fields["positions"]
             started = True
+            summaries.count(block)
             yield recording(block)
-    if not started:
-        yield recording(parse(b"", dialect, header.columns, texts))
+    if not started or summaries.remark:
+        yield replace(recording(parse(b"", dialect, header.columns, texts)), remark=summaries.remark)
 
 
 def _fields(header: Header, options: ReadOptions) -> dict[str, list[int]]:

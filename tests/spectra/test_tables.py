@@ -70,6 +70,11 @@ THREE = {
     "wide with units": lines([["id", *(f"{x} cm-1" for x in AXIS)], *([n, *row] for n, row in enumerate(ROWS))]),
     "wide, joined": "".join(WIDE.splitlines(keepends=True)[n] for n in (0, 1, 0, 2, 3)),
     "wide with a footer": WIDE + "\nExported by,someone\n",
+    "wide with a total": WIDE + lines([["Total", *ROWS.sum(0)]]),
+    "wide with statistics": WIDE
+    + lines([[], ["Mean:", *ROWS.mean(0)], ["St. dev.", *ROWS.std(0)], ["Exported today"]]),
+    "map with a sum": lines([["x", *AXIS], *([n, *row] for n, row in enumerate(ROWS)), ["SUM", *ROWS.sum(0)]]),
+    "matrix with an average": lines([AXIS, *ROWS, ["Average", *ROWS.mean(0)[1:]]]),
     "wide, pixels first": lines([["Pixel", *PIXELS], ["Wavenumber", *AXIS], *(["s", *row] for row in ROWS)]),
     "wide, nm too": lines([["Wavelength", *NM], ["Raman shift", *AXIS], *(["s", *row] for row in ROWS)]),
     "matrix from NumPy": "# " + lines([AXIS, *ROWS]),
@@ -151,7 +156,7 @@ RESAVED = {
 def test_resaved_forms_read_the_same(tmp_path, form):
     layouts = [ONE[name] for name in ("bare", "headed", "candidates", "two rows")]
     layouts += [THREE[name] for name in ("wide", "named columns", "pairs", "long", "long by name", "map with zeros")]
-    for text in layouts:
+    for text in [*layouts, THREE["wide with statistics"]]:
         clean = read(save(tmp_path / "clean.csv", text))
         (tmp_path / "resaved.csv").write_bytes(RESAVED[form](text))
         resaved = read(tmp_path / "resaved.csv")
@@ -277,6 +282,23 @@ def test_labels_stay_text(tmp_path, repeats, encoding):
     text = lines([["Class", "Patient", *AXIS], *([f'"{label}"', "01", *Y] for label in labels)])
     spectra = read(save(tmp_path / "a.csv", text, encoding), label_column="class", group_column="patient")
     assert (spectra.labels, spectra.groups) == (labels, ["01"] * len(labels))
+
+
+@pytest.mark.parametrize("repeats", [1, 700])
+def test_a_total_is_passed_over_with_a_message(tmp_path, repeats, caplog):
+    header, body = WIDE.split("\n", 1)
+    path = save(tmp_path / "a.csv", f"{header}\n{body * repeats}{lines([['Total', *ROWS.sum(0)]])}")
+    with caplog.at_level("INFO"):
+        assert read(path).labels == list("ABC") * repeats
+    assert caplog.messages == [f"{path}: passed over the rows that sum up the table: total"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["Average", *["good"] * 700, "average"], ["Shell", "Total", "Total"], ["A", "Mean", "B"], ["Mean"], ["A", "std"]],
+)
+def test_a_class_may_be_named_like_a_summary(tmp_path, labels):
+    assert read(save(tmp_path / "a.csv", lines([["label", *AXIS], *([name, *Y] for name in labels)]))).labels == labels
 
 
 def test_a_named_column_must_exist(tmp_path):
