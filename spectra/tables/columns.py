@@ -14,7 +14,7 @@ from ..axes import Likeness, likeness, placeholders
 from ..limits import MAX_NUMBERS
 from ..options import ReadOptions
 from ..spectrum import TEXT_FIELDS, Axis, NoSpectraError, Recording
-from ..vocabulary import INFRARED, Signal, coordinate_of, field_of, signal_of, unit_of
+from ..vocabulary import INFRARED, Signal, coordinate_of, field_of, heads_axis, signal_of, unit_of
 from .dialect import Dialect, is_word
 from .headings import LINE, Headings, headings, table_start
 from .parsing import Block, parse, without_footer
@@ -56,7 +56,10 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
 
     values = blocks[0].numbers if len(blocks) == 1 else np.concatenate([block.numbers for block in blocks])
     keys = {i: np.array([cell.strip() for block in blocks for cell in block.texts[i]], object) for i in texts}
-    for recording in from_columns(dict(zip(numbers, values.T, strict=True)), keys, titles, options):
+    # A column with neither a heading nor values, not even "nan", only sets others apart.
+    headed = {i for row in (names, first, *titles.rows.values()) for i, cell in enumerate(row) if cell.strip()}
+    columns = {i: cells for i, cells in zip(numbers, values.T, strict=True) if i in headed or not np.isnan(cells).all()}
+    for recording in from_columns(columns, keys, titles, options):
         recording.notes = notes
         yield recording
 
@@ -72,17 +75,15 @@ def _check_faults(blocks: list[Block], dialect: Dialect) -> None:
 
 def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadOptions) -> Iterator[Recording]:
     names = titles.columns
-    if len(columns) > 2:
-        columns = {
-            column: values
-            for column, values in columns.items()
-            if not np.isnan(values).all() or signal_of(names[column]) > Signal.SAMPLE
-        }
+    empty = {i: cells for i, cells in columns.items() if signal_of(names[i]) <= Signal.SAMPLE and np.isnan(cells).all()}
+    columns = {column: values for column, values in columns.items() if column not in empty}
+    # An empty sample keeps its place, so that those after it keep their index.
+    empty = {i: cells for i, cells in empty.items() if _names_sample(names[i])}
     if not columns:
         raise RamanError("has no columns of numbers")
     axes, other_axes = choose_axes(columns, names, options)
     if not axes:
-        rows = np.array([columns[column] for column in choose_signals(columns, names, options)])
+        rows = np.array([(columns | empty)[i] for i in sorted(choose_signals(columns | empty, names, options))])
         if len(columns) > 1 and not options.axis:
             raise NoSpectraError(
                 "no column or row looks like an axis; name one with --shift-column, or give --axis FILE"
@@ -93,19 +94,24 @@ def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadO
     others = {column: values for column, values in columns.items() if column not in axes and column not in other_axes}
     keys = {**texts, **_numeric_keys(others, columns[axes[0]], axes[0], names, options)} if len(others) > 1 else texts
     others = {column: values for column, values in others.items() if column not in keys}
-    signals = choose_signals(others, names, options) if others else []
+    others |= {} if keys else empty
+    signals = sorted(choose_signals(others, names, options)) if others else []
     # Each column of intensities belongs to the nearest axis on its left.
     owners = [max((axis for axis in axes if axis < signal), default=axes[0]) for signal in signals]
     for axis in dict.fromkeys(owners or axes[:1]):
         own = [signal for signal, owner in zip(signals, owners, strict=True) if owner == axis]
         unit = unit_of(names[axis] or titles.unit_hint)
         details = _column_details(own, titles) if len(signals) > 1 or titles.rows else {}
-        rows = np.array([columns[signal] for signal in own]).reshape(len(own), len(columns[axis]))
+        rows = np.array([others[signal] for signal in own]).reshape(len(own), len(columns[axis]))
         for stored, block, found in _cut(columns[axis], rows, keys, names, options):
             repeats = len(block) // max(len(own), 1)
             yield Recording(
                 stored, block, unit, details={name: value * repeats for name, value in details.items()} | found
             )
+
+
+def _names_sample(heading: str) -> bool:
+    return signal_of(heading) != Signal.AUXILIARY and not heads_axis(heading) and not coordinate_of(heading)
 
 
 def _numeric_keys(others: Columns, axis: Axis, place: int, names: tuple[str, ...], options: ReadOptions) -> Columns:

@@ -54,6 +54,10 @@ def headings(preamble: bytes, dialect: Dialect, options: ReadOptions) -> Heading
     # A line that starts with a number is data with a bad cell.
     upwards = [row for row in aligned[:-5:-1] if row and not NUMBER.fullmatch(row[0])]
     nearest = list((takewhile if dialect.width == 2 else filter)(lambda row: _is_headings(row, dialect), upwards))
+    labels = rows.get("labels", [])
+    if len(labels) > 3 and not any(heads_axis(cell) or signal_of(cell) > Signal.SAMPLE for cell in labels):
+        # These are classes, with "label" above the axis, and not the headings of a table in long form.
+        nearest = [row for row in nearest if 0 not in dialect.numeric or field_of(row[0], options) not in rows]
     if not nearest:
         hint = lines[-1] if lines and not re.search(r"\d\d|:", lines[-1]) and names_axis(lines[-1][:16]) else ""
         return Headings(("",) * dialect.width, rows, hint)

@@ -17,6 +17,7 @@ from .dialect import NUMBER, Dialect
 LARGE = 2 * 2**20  # Bytes from which pyarrow repays the time that its import takes
 MAX_FOOTER = 200  # Lines
 COMMENT = re.compile(r"\s*(#|//|```)")
+BLANK_ROW = re.compile(rb'(?<![^\r\n])[ \t,;|"]+(?![^\r\n])')
 QUOTED = re.compile(r'(?<![^\n,;\t])"(?:[^"]|""){1,500}"(?![^\r\n,;\t])')
 
 
@@ -83,6 +84,8 @@ def _with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: S
     )
     batches = table.select(range(len(numbers))).to_batches()
     values = np.concatenate([batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches if len(batch)])
+    if np.isnan(values).all(axis=1).any() and (filled := BLANK_ROW.sub(b"", chunk)) != chunk:
+        return _with_arrow(filled, dialect, numbers, texts, dtype)
     return Block(values, {column: table[names[column]].to_pylist() for column in texts})
 
 

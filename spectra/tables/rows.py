@@ -107,18 +107,17 @@ def _below_headings(chunk: bytes, header: Header) -> bytes:
 
 
 def _spectra_only(block: Block, header: Header) -> Block:
-    """Blank the rows whose cells cannot be trusted; drop empty rows, and the header where files were joined."""
+    """Blank the rows whose cells cannot be trusted; drop the header where files were joined."""
     rows = block.numbers
     if block.faults:
         rows[list(block.faults)] = np.nan
     axis = np.full(1, np.nan) if header.axis is None else header.axis.astype(rows.dtype)
-    drop = set()
-    for row in np.flatnonzero(np.isnan(rows[:, 0]) | (rows[:, 0] == axis[0])):
-        words = [cells[row].strip() for cells in block.texts.values()]
-        empty = row not in block.faults and not any(words) and np.isnan(rows[row]).all()
-        repeats = words == [header.cells[column].strip() for column in block.texts] and np.array_equal(rows[row], axis)
-        if empty or repeats:
-            drop.add(row)
+    drop = {
+        row
+        for row in np.flatnonzero(rows[:, 0] == axis[0])
+        if np.array_equal(rows[row], axis)
+        and all(cells[row].strip() == header.cells[column].strip() for column, cells in block.texts.items())
+    }
     if not drop:
         return block
     keep = [row for row in range(len(rows)) if row not in drop]

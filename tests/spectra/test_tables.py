@@ -12,6 +12,7 @@ from ramankit.errors import RamanError
 from ramankit.spectra import read, resample, stored_axis, stream
 
 DARK = ROWS[1] / 10
+BLANK, NAN = [""] * len(AXIS), Y * np.nan
 TWO = columns(AXIS, Y)
 TABS = TWO.replace(",", "\t")
 WIDE = lines([["label", *AXIS], *([label, *row] for label, row in zip("ABC", ROWS, strict=True))])
@@ -84,6 +85,8 @@ THREE = {
     "columns": columns(AXIS, *ROWS),
     "named columns": "Wavenumber,Reference,Dark chocolate,PS 785 nm\n" + columns(AXIS, *ROWS),
     "samples": "x,Sample 1,Sample 2,Blank\n" + columns(AXIS, *ROWS),
+    "spaced, with remarks": "shift,A,,shift,B,,shift,C,Remarks\n"
+    + columns(AXIS, ROWS[0], BLANK, AXIS, ROWS[1], BLANK, AXIS, ROWS[2], BLANK),
     "lettered": "Wavenumber,Intensity A,Intensity B,Intensity C,Comment\n" + columns(AXIS, *ROWS, ["ok"] * 300),
     "timed": "Wavenumber,Time 0,Time 10,Time 20\n" + columns(AXIS, *ROWS),
     "times": ",0,10,20\n" + columns(AXIS, *ROWS),
@@ -133,6 +136,8 @@ def test_long_form_keeps_names_and_labels_as_text(tmp_path):
 def test_a_row_of_labels_above_columns(tmp_path):
     spectra = read(save(tmp_path / "a.csv", "label,PE,PE,PP\nshift,a,b,c\n" + columns(AXIS, *ROWS)))
     assert (spectra.labels, spectra.names) == (["PE", "PE", "PP"], ["a", "b", "c"])
+    spectra = read(save(tmp_path / "a.csv", "label,PE,PE,PP\ngroup,1,2,3\n" + columns(AXIS, *ROWS)))
+    assert (spectra.labels, spectra.groups) == (["PE", "PE", "PP"], ["1", "2", "3"])
 
 
 RESAVED = {
@@ -273,6 +278,30 @@ def test_a_bad_row_costs_only_that_row(tmp_path, repeats, bad):
     assert "cells" in reasons[3]
     assert sum(map(len, parts)) == 4 + 3 * repeats
     assert_holds(parts[-1].take([-1]), ROWS[-1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shift,A,B,C\n" + columns(AXIS, Y, BLANK, Y),
+        "shift,Sample 1,Sample 2,Sample 3\n" + columns(AXIS, Y, BLANK, Y),
+        "label,A,B,B\n" + columns(AXIS, Y, BLANK, Y),
+        "shift,A,shift,B,shift,C\n" + columns(AXIS, Y, BLANK, BLANK, AXIS, Y),
+        columns(AXIS, Y, NAN, Y),
+        lines([AXIS, Y, NAN, BLANK, Y]),
+        lines([AXIS, Y, NAN, BLANK, *[Y] * 2000]),
+    ],
+    ids=range(7),
+)
+def test_an_empty_spectrum_keeps_its_place(tmp_path, text):
+    reasons = [reason for part in stream(save(tmp_path / "a.csv", text)) for reason in resample(part, AXIS)[1]]
+    assert [index for index, reason in enumerate(reasons) if reason] == [1]
+    assert "no values" in reasons[1] and len(reasons) > 2
+
+
+def test_blank_rows_are_no_spectra_in_a_large_table(tmp_path):
+    header, body = WIDE.split("\n", 1)
+    assert len(read(save(tmp_path / "a.csv", f"{header}\n{body * 700}{',' * len(AXIS)}\n{body}"))) == 3 * 701
 
 
 @pytest.mark.parametrize("repeats", [1, 500])
