@@ -1,6 +1,7 @@
 """Labelled spectra, for training and evaluation."""
 
 import logging
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,14 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from ramankit.errors import RamanError
+from ramankit.files import StrPath
 from ramankit.text import counted
 
-from .collection import Paths, as_list, stem
+from .collection import as_list, stem
 from .options import ReadOptions
 from .reading import stream
 from .spectrum import Spectra, Unreadable
 
 log = logging.getLogger(__name__)
+
+Data = Spectra | StrPath | Iterable[Spectra | StrPath]
 
 HOW_TO_LABEL = (
     "add a label column (or name one with --label-column), sort the files into a folder for each class, "
@@ -33,17 +37,18 @@ FORMULA = re.compile(rf"(?:{ELEMENTS.replace(' ', '|')}|[\d().·+\-\[\] ])+")
 
 
 def read_labelled(
-    paths: Paths, options: ReadOptions | None = None, unreadable: list[Unreadable] | None = None
+    paths: Data, options: ReadOptions | None = None, unreadable: list[Unreadable] | None = None
 ) -> list[Spectra]:
     """Every labelled spectrum under `paths`, with one spelling for each class and each group.
 
+    `Spectra` may stand among the paths, and then come first.
     Files that cannot be read are logged, left out, and appended to `unreadable` if that is given.
     Spectra with no label among labelled ones are logged and left out.
     """
-    roots = as_list(paths)
+    parts, roots = given_and_paths(paths)
     several_folders = sum(Path(root).is_dir() for root in roots) > 1
     failures: list[Unreadable] = []
-    parts, unlabelled = [], Counter[str]()
+    unlabelled = Counter[str]()
     for root in roots:
         found = []
         for part in stream(root, options):
@@ -79,6 +84,13 @@ def read_labelled(
         log.warning("left out %s without a label, in %s", counted(unlabelled.total(), "spectrum", "spectra"), sources)
 
     return _respelled(_respelled(parts, "labels"), "groups")
+
+
+def given_and_paths(data: Data) -> tuple[list[Spectra], list[str]]:
+    """The spectra that are in memory already, and the paths to read."""
+    sources = [data] if isinstance(data, Spectra | str | os.PathLike) else list(data)
+    given = [source for source in sources if isinstance(source, Spectra)]
+    return given, as_list(source for source in sources if not isinstance(source, Spectra))
 
 
 def _respelled(parts: list[Spectra], field: str) -> list[Spectra]:

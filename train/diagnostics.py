@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ramankit.infer import Evaluation
-from ramankit.spectra import Spectra, resample
+from ramankit.spectra import Spectra, Unreadable, match_labels, resample
 from ramankit.text import counted
 from ramankit.train.data import Labelled
 from ramankit.train.splitting import Integers, single_group_classes
@@ -32,6 +32,19 @@ def data_warnings(stages: Sequence[Labelled]) -> list[str]:
     ]
 
 
+def left_out_warnings(data: Labelled, parts: Sequence[Spectra], unreadable: Sequence[Unreadable]) -> list[str]:
+    """Sum up what of the user's `parts` and files is not in `data`, above all a whole class."""
+    warnings = []
+    if unreadable:
+        warnings.append(f"{counted(len(unreadable), 'file')} could not be read: {some(u.source for u in unreadable)}")
+    if invalid := sum(map(len, parts)) - len(data):
+        labels = match_labels({label for part in parts for label in part.labels or () if label}, data.classes)
+        lost = sorted(set(labels) - set(data.classes))
+        lack = f", so the model has no class {some(lost)}" if lost else ""
+        warnings.append(f"training leaves out {counted(invalid, 'invalid spectrum', 'invalid spectra')}{lack}")
+    return warnings
+
+
 def overlap_warnings(stages: Sequence[Labelled], test: Sequence[Spectra]) -> list[str]:
     """Say how many test spectra are also in the training data."""
     if not test:
@@ -46,7 +59,7 @@ def overlap_warnings(stages: Sequence[Labelled], test: Sequence[Spectra]) -> lis
         return []
     return [
         f"the training data has copies of {counted(len(copies), 'test spectrum', 'test spectra')} "
-        f"({_some(dict.fromkeys(copies))}), so the test score is optimistic"
+        f"({some(dict.fromkeys(copies))}), so the test score is optimistic"
     ]
 
 
@@ -61,7 +74,7 @@ def confusion_warnings(evaluation: Evaluation) -> list[str]:
         f"{names[a]} from {names[b]} ({counts[a, b] + counts[b, a]:,} of {sizes[a] + sizes[b]:,} swapped)"
         for a, b in pairs
     ]
-    return [f"the model can hardly tell {_some(described)}; check those labels, or merge them"] if pairs else []
+    return [f"the model can hardly tell {some(described)}; check those labels, or merge them"] if pairs else []
 
 
 def _copies(data: Labelled) -> Iterator[str]:
@@ -141,9 +154,9 @@ def _families(prints: NDArray[np.float64]) -> Integers:
 def _classes(data: Labelled, numbers: Integers) -> str:
     if len(numbers) == len(data.classes):
         return "every class"
-    return _some(data.classes[number] for number in numbers)
+    return some(data.classes[number] for number in numbers)
 
 
-def _some(names: Iterable[str]) -> str:
+def some(names: Iterable[str]) -> str:
     names = list(names)
     return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED:,} more" if names[NAMED:] else "")

@@ -1,8 +1,7 @@
 """The whole job: read, train, export."""
 
 import logging
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,8 @@ from ramankit.files import StrPath, check_output
 from ramankit.infer import Classifier
 from ramankit.infer.report import model_report
 from ramankit.models.registry import network_class
-from ramankit.spectra import ReadOptions, Spectra, input_files, read_labelled
-from ramankit.spectra.labels import unify
+from ramankit.spectra import ReadOptions, Spectra, Unreadable, input_files, read_labelled
+from ramankit.spectra.labels import Data, given_and_paths
 from ramankit.text import counted
 from ramankit.train import diagnostics, recipes
 from ramankit.train.compute import choose_device
@@ -26,8 +25,6 @@ from ramankit.train.outcome import Trained
 from ramankit.train.settings import Settings
 
 log = logging.getLogger(__name__)
-
-Data = Spectra | StrPath | Iterable[Spectra | StrPath]
 
 
 def outputs(model: StrPath, report: bool = True) -> list[Path]:
@@ -67,32 +64,33 @@ def fit(
     ):
         made = f"{ancestor.card.architecture} under the {ancestor.card.recipe} recipe"
         raise UsageError(f"{parent}: holds {made}; adapting it cannot change the model, the recipe or the range")
-    sources = [_listed(data), _listed(finetune)]
+    (given, paths), (later_given, later_paths) = given_and_paths(data), given_and_paths(finetune)
     if output is not None:
-        paths = [source for stage in sources for source in stage if not isinstance(source, Spectra)]
         for path in outputs(output, report):
-            check_output(path, [*input_files(paths), *filter(None, [parent])])
+            check_output(path, [*input_files(paths + later_paths), *filter(None, [parent])])
     if range and not range[0] < range[1]:
         raise UsageError(f"the range must run from low to high, not from {range[0]:g} to {range[1]:g}")
     if settings.model and not ancestor:
         network_class(settings.model)
     device = choose_device(settings.device)
 
-    parts = _parts(sources[0], read_options)
+    unreadable: list[Unreadable] = []
+    parts = read_labelled([*given, *paths], read_options, unreadable)
     if ancestor:
         first = gather(parts, ancestor.card.axis, ancestor.card.classes, add_classes=True)
     else:
         first = gather(parts, model_axis(parts, range))
+    left_out = diagnostics.left_out_warnings(first, parts, unreadable)
     del parts
     stages = [first]
-    if sources[1]:
-        stages.append(gather(_parts(sources[1], read_options), first.axis, first.classes))
+    if later_given or later_paths:
+        stages.append(gather(read_labelled([*later_given, *later_paths], read_options), first.axis, first.classes))
     spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
-    classes = counted(len(first.classes), "class", "classes")
+    classes = f"{counted(len(first.classes), 'class', 'classes')} ({diagnostics.some(first.classes)})"
     log.info(
         "%s in %s, %.0f to %.0f cm-1; training on %s", spectra, classes, first.axis[0], first.axis[-1], device.type
     )
-    notes = _warn(diagnostics.data_warnings(stages) + diagnostics.overlap_warnings(stages, test))
+    notes = _warn(left_out + diagnostics.data_warnings(stages) + diagnostics.overlap_warnings(stages, test))
 
     trained = recipes.train([split(stage, settings.seed) for stage in stages], settings, ancestor)
     trained = replace(trained, card=replace(trained.card, simulated=simulated or trained.card.simulated))
@@ -125,15 +123,3 @@ def _write_report(trained: Trained, model: StrPath, notes: list[str]) -> None:
         held_out=True,
         trained_on=trained.card.recipe == "robust",
     )
-
-
-def _listed(data: Data) -> list[Spectra | StrPath]:
-    return [data] if isinstance(data, Spectra | str | os.PathLike) else list(data)
-
-
-def _parts(sources: list[Spectra | StrPath], options: ReadOptions | None) -> list[Spectra]:
-    parts = [source for source in sources if isinstance(source, Spectra)]
-    if paths := [source for source in sources if not isinstance(source, Spectra)]:
-        parts += read_labelled(paths, options)
-    spelling = unify(label for part in parts for label in part.labels or ())
-    return [replace(part, labels=part.labels and [spelling[label] for label in part.labels]) for part in parts]

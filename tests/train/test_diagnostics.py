@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ramankit.infer import Evaluation
-from ramankit.spectra import write
+from ramankit.spectra import Spectra, write
+from ramankit.train import fit
 from ramankit.train.commands import main
 from ramankit.train.data import gather
 from ramankit.train.diagnostics import confusion_warnings, data_warnings, overlap_warnings
@@ -99,3 +100,14 @@ def test_the_command_warns_of_a_test_file_that_was_trained_on(spectra, tmp_path,
     quick = ["--recipe", "paper", "--model", "ramannet", "--batch-size", "32", "--lr", "1e-3", "--epochs", "1"]
     assert main([data, "--test", data, "-o", str(tmp_path / "m.onnx"), *quick]) == 0
     assert "warning: the training data has copies of 60 test spectra" in capsys.readouterr().err
+
+
+def test_the_report_says_what_was_left_out(spectra, tmp_path):
+    spectra = spectra.take(range(0, 180, 6))
+    write(tmp_path / "good.csv", spectra)
+    flat = Spectra(spectra.axis, np.ones((2, len(spectra.axis))), ["quartz", "pe"])
+    respelled = replace(spectra.take([0]), labels=[spectra.labels[0].lower()])
+    trained = fit([tmp_path / "good.csv", tmp_path / "typo.csv", flat, respelled], tmp_path / "m.onnx", model="linear")
+    assert list(trained.card.classes) == ["PE", "PP", "PS"]
+    page = (tmp_path / "m.report.html").read_text("utf-8")
+    assert "2 invalid spectra, so the model has no class quartz." in page and "1 file could not be read" in page
