@@ -83,7 +83,7 @@ class Plot:
         self._fonts = [font_manager.get_font(font_manager.findfont(name)) for name in families]
         with styled(**{"font.family": families}), atomic(self.path) as draft:
             figure = self._draw_maps() if self.maps else self._draw_spectra()
-            figure.savefig(draft, format=Path(self.path).suffix[1:].lower(), dpi=150)
+            figure.savefig(draft, format=Path(self.path).suffix[1:].lower(), dpi=150, bbox_inches="tight")
 
     def _draw_spectra(self) -> Figure:
         total, colours = self.counts.total(), _colours(self.counts)

@@ -36,6 +36,15 @@ def test_a_map_shows_each_class_where_it_was_found(awkward_model, tmp_path, jitt
     assert up < 0 < right
 
 
+def test_nothing_in_a_wide_map_is_cut_off(awkward_model, tmp_path):
+    card = replace(Classifier(awkward_model).card, classes=["polystyrene", "PE", "PP", "PET"])
+    plot = plotting.Plot(tmp_path / "map.png", card)
+    plot.add(answers(card, [0, 1] * 150, [(2.5 * x, 2.5 * y) for x in range(20) for y in range(15)]))
+    plot.save()
+    picture = imread(tmp_path / "map.png")
+    assert (picture[[0, -1]] == 1).all() and (picture[:, [0, -1]] == 1).all()
+
+
 @pytest.mark.parametrize(
     ("positions", "expected"),
     [
