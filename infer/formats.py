@@ -11,7 +11,7 @@ from ramankit.text import printable, spreadsheet_cell
 
 
 class Writer:
-    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
+    def __init__(self, file: TextIO, classes: Sequence[str], sources: Iterable[object]) -> None:
         self.file = file
 
     def write(self, predictions: Iterable[Prediction]) -> None:
@@ -28,7 +28,7 @@ class Csv(Writer):
 
     COLUMNS = (*Prediction._fields[:-1], "x", "y", "z")
 
-    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
+    def __init__(self, file: TextIO, classes: Sequence[str], sources: Iterable[object]) -> None:
         self.rows = csv.writer(file, lineterminator="\n")
         self.rows.writerow(self.COLUMNS)
 
@@ -47,16 +47,17 @@ class Csv(Writer):
 class Table(Writer):
     """Columns that are aligned without seeing the rows to come."""
 
-    def __init__(self, file: TextIO, classes: Sequence[str]) -> None:
-        super().__init__(file, classes)
+    def __init__(self, file: TextIO, classes: Sequence[str], sources: Iterable[object]) -> None:
+        super().__init__(file, classes, sources)
         width = max(len(printable(name)) for name in (*classes, "best_match"))
         self.line = f"{{}}  {{:>6}}  {{:7}}  {{:{width}}}  {{:{width}}}  {{:>10}}  {{:>7}}  {{}}"
-        self.source_width = 0
+        self.source_width = max(len(str(source)) for source in ("source", *sources))
+        self.started = False
 
     def write(self, predictions: Iterable[Prediction]) -> None:
         for p in predictions:
-            if not self.source_width:
-                self.source_width = max(len(p.source), len("source"))
+            if not self.started:
+                self.started, self.source_width = True, max(self.source_width, len(p.source))
                 self._row(*Prediction._fields[:8])
             position = ", ".join(f"{coordinate:g}" for coordinate in p.position)
             remarks = "  ".join(filter(None, (p.reason, p.name and f"[{p.name}]", position and f"at ({position})")))

@@ -48,20 +48,26 @@ def run(options: Namespace) -> int:
         check_output(path, [options.model, *filter(None, [options.axis]), *input_files(options.files)])
     if options.output and options.plot and options.output.resolve() == options.plot.resolve():
         raise UsageError(f"{options.plot}: cannot hold both the results and the plot")
+    suffix = options.output.suffix.lower() if options.output else ""
+    if suffix in (".xls", ".xlsx"):
+        raise UsageError(f"{options.output}: cannot write a workbook; name a .csv file, which spreadsheets open")
     classifier = Classifier(options.model, options.device, options.threads, options.threshold)
     if classifier.card.simulated:
         log.warning("%s was trained on simulated spectra; do not rely on it for real samples", options.model)
-    style = options.format or FORMAT_OF_SUFFIX.get(options.output.suffix.lower() if options.output else "", "table")
+    style = options.format or FORMAT_OF_SUFFIX.get(suffix, "table")
     plot = report.Plot(options.plot, classifier.card) if options.plot else None
 
     totals: Counter[str] = Counter()
+    finished = False
     with ExitStack() as stack:
         file = sys.stdout
         if options.output:
             draft = stack.enter_context(atomic(options.output))
             file = stack.enter_context(draft.open("w", encoding="utf-8", errors="backslashreplace", newline=""))
+        if "-" in options.files:  # Ctrl-C ends an acquisition, and its spectra cannot be read again: keep the results.
+            stack.push(lambda kind, *_: kind is KeyboardInterrupt and bool(totals))
         advance = _progress(stack, shown=sys.stderr.isatty() and not file.isatty())
-        writer = WRITERS[style](file, classifier.card.classes)
+        writer = WRITERS[style](file, classifier.card.classes, input_files(options.files))
         for part in stream(options.files, read_options(options)):
             if isinstance(part, Unreadable):
                 log.error("%s: %s", part.source, part.reason)
@@ -81,11 +87,15 @@ def run(options: Namespace) -> int:
                     totals[status] += int(rows.sum())
                 advance(len(part))
             file.flush()
+        finished = True
 
-    spectra = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
-    log.info("%s on %s: %s", spectra, classifier.device, ", ".join(f"{n:,} {s}" for s, n in (+totals).items()))
+    if finished:
+        spectra = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
+        log.info("%s on %s: %s", spectra, classifier.device, ", ".join(f"{n:,} {s}" for s, n in (+totals).items()))
     if plot:
         plot.save()
+    if not finished:
+        return 130
     return 1 if totals["invalid"] or totals["unreadable"] or not totals.total() else 0
 
 

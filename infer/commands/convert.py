@@ -40,12 +40,12 @@ def run(options: Namespace) -> int:
 
     spectra = combine(parts)
     if len({part.axis.tobytes() for part in parts}) > 1:
-        log.info("The axes differ, so the spectra are interpolated onto one")
+        log.info("the axes differ, so the spectra are interpolated onto one")
     for row, fault in spectra.faults.items():
         log.warning(
             "spectrum %d%s is written as NaN: %s", row, f" ({spectra.names[row]})" if spectra.names else "", fault
         )
     write(options.output, spectra)
     summary = counted(len(spectra), "spectrum", "spectra"), counted(len(spectra.axis), "point"), *spectra.axis[[0, -1]]
-    log.info("Wrote %s of %s, %.1f to %.1f cm-1, to %s", *summary, options.output)
+    log.info("wrote %s of %s, %.1f to %.1f cm-1, to %s", *summary, options.output)
     return int(failed or bool(spectra.faults))

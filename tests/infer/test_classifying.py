@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -81,6 +82,28 @@ def test_an_output_never_replaces_an_input(infer, model, samples, tmp_path):
         before = output.read_bytes()
         assert infer(data, "--model", model, "-o", output)[0] == 2
         assert output.read_bytes() == before
+
+
+def test_a_table_is_aligned_whatever_the_names_of_later_files(infer, model, samples, tmp_path):
+    for name in ("a.csv", "b with a much longer name.csv"):
+        shutil.copy(samples, tmp_path / name)
+    header, *rows = infer(tmp_path, "--model", model)[1].splitlines()
+    assert {row[header.index("  status") + 2 :].split()[0] for row in rows} <= {"ok", "unknown"}
+
+
+def test_text_is_not_passed_off_as_a_workbook(infer, model, samples, tmp_path):
+    status, _, errors = infer(samples, "--model", model, "-o", tmp_path / "out.xlsx")
+    assert status == 2 and ".csv" in errors and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("lines", "expected"), [(3, 3), (0, 1)])
+def test_ctrl_c_keeps_the_answers_to_standard_input(infer, model, samples, tmp_path, monkeypatch, lines, expected):
+    read1 = Mock(side_effect=[*samples.read_bytes().splitlines(keepends=True)[:lines], KeyboardInterrupt])
+    monkeypatch.setattr(sys, "stdin", Mock(buffer=Mock(read1=read1)))
+    (output := tmp_path / "out.csv").write_text("earlier results")
+    assert infer("-", "--model", model, "-o", output) == (130, "", "")
+    assert len(output.read_text().splitlines()) == expected
+    assert ("earlier" in output.read_text()) == (not lines)
 
 
 def test_an_unusable_model_file_is_named_with_the_cause(infer, model, samples, tmp_path):
