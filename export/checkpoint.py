@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ramankit.errors import RamanError, UsageError
+from ramankit.export.migration import FORMAT_VERSION, migrate
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
 from ramankit.models.blend import Blend
@@ -16,7 +17,6 @@ from ramankit.models.identifier import Scorer
 from ramankit.models.registry import NETWORKS
 from ramankit.models.single import Single
 
-FORMAT_VERSION = 1
 SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Blend}
 
 
@@ -53,6 +53,7 @@ class Checkpoint:
                 contents = torch.load(Path(path), map_location="cpu", weights_only=True)
             if contents["format_version"] > FORMAT_VERSION:
                 raise RamanError(f"{path}: was made by a newer ramankit; upgrade this one")
+            migrate(contents)
             card = ModelCard.from_metadata(contents["card"], path)
             network = contents["blueprint"]["network"]
             if network not in NETWORKS and network != allow:

@@ -107,7 +107,7 @@ def test_int8_that_changes_confident_answers_is_not_written(model, tmp_path, mon
 def test_a_graph_that_differs_from_pytorch_is_not_written(model, tmp_path, monkeypatch):
     checkpoint = Checkpoint.load(model.with_suffix(".pt"))
     wrong = checkpoint.scorer.folded()
-    wrong.committees["levelled"].trust += 1
+    wrong.trust += 1
     wrong.committees["levelled"].gain *= -1
     monkeypatch.setattr(checkpoint.scorer, "folded", lambda: wrong)
     with pytest.raises(RamanError, match="differs from PyTorch"):

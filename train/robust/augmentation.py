@@ -26,7 +26,6 @@ class Limits:
     contamination: float = 1.0
     noise: float = 0.45
     spikes: float = 0.15  # Share of the spectra
-    missing_ends: float = 0.08  # Share of the range
 
 
 class Augmenter:
@@ -55,11 +54,8 @@ class Augmenter:
         spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (glow + noise)
 
         pixel = (self.uniform(count) * self.points).long().clamp(max=self.points - 1)
-        spectra = spectra.scatter_add(
-            1, pixel, height * 3 * self.uniform(count) * self.sometimes(limits.spikes, strength)
-        )
-        low, high = (self.sometimes(0.15, strength) * self.uniform(count) * 2 * limits.missing_ends for _ in range(2))
-        return self.sample(spectra, self.place.clamp(low - 1, 1 - high))
+        spike = height * 3 * self.uniform(count) * self.sometimes(limits.spikes, strength)
+        return spectra.scatter_add(1, pixel, spike)
 
     def response(self, count: int) -> Tensor:
         """The logarithm of a gain: slow waves, and often a detector that fades at one end."""

@@ -1,27 +1,42 @@
 """Choosing and calibrating on held-out spectra."""
 
 from collections.abc import Iterable
-from itertools import combinations_with_replacement
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
-PARTS = 8  # Blends are made of eighths.
+CONCESSIONS = (0.0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1.0)  # From the preferred blend to the likeliest
+NEGLIGIBLE = 0.01  # Of the mean loss
+LUCK = 3.0  # What choosing on the held-out spectra takes off their total loss by chance
 
 
-def sharpness(logits: Tensor, targets: Tensor) -> float:
-    """The factor on the logits, one over the temperature, that makes the targets most likely.
+def likeliest(members: Tensor, targets: Tensor) -> Tensor:
+    """For logits [members, spectra, classes], the factors whose sum makes the targets most likely. All are positive.
 
     As in Platt's method the targets are softened a little: a few right answers prove no certainty.
     """
-    logits = logits - logits.mean(1, keepdim=True)
-    wanted = logits.gather(1, targets[:, None]).mean() * (1 - 1 / (len(targets) + 2))
-    low, high = 1e-5, 30.0
-    for _ in range(12):  # The expected logit rises with the factor, and equals the targets' at the best one.
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if ((middle * logits).softmax(1) * logits).sum(1).mean() < wanted else (low, middle)
-    return float((low * high) ** 0.5)
+    members = members.double() - members.double().mean(2, keepdim=True)
+    spreads = members.flatten(1).std(1).clamp(min=1e-12)
+    members = members / spreads[:, None, None]
+    wanted = members[:, torch.arange(len(targets)), targets].mean(1) * (1 - 1 / (len(targets) + 2))
+
+    def loss_and_slope(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        factors = torch.tensor(values)
+        logits = torch.tensordot(factors, members, 1)
+        expected = torch.tensordot(members, logits.softmax(1)) / len(targets)
+        return float(logits.logsumexp(1).mean() - factors @ wanted), (expected - wanted).numpy()
+
+    found = minimize(loss_and_slope, np.ones(len(members)) / len(members), jac=True, bounds=[(1e-4, 50)] * len(members))
+    return (torch.tensor(found.x) / spreads).float()
+
+
+def sharpness(logits: Tensor, targets: Tensor) -> float:
+    """One over the temperature that calibrates the logits."""
+    return float(likeliest(logits[None], targets))
 
 
 def choose(candidates: Iterable[Tensor], targets: Tensor) -> int:
@@ -32,14 +47,13 @@ def choose(candidates: Iterable[Tensor], targets: Tensor) -> int:
     losses = torch.stack([cross_entropy(x * sharpness(x, targets), targets, reduction="none") for x in candidates])
     excess = losses - losses[losses.mean(1).argmin()]
     standard_error = excess.std(1, correction=0) / len(targets) ** 0.5
-    return int(torch.nonzero(excess.mean(1) <= standard_error / 2 + 0.01)[0])
+    return int(torch.nonzero(excess.mean(1) <= standard_error / 2 + NEGLIGIBLE + LUCK / len(targets))[0])
 
 
 def blend_weights(members: Tensor, targets: Tensor, preferred: Tensor) -> tuple[Tensor, Tensor]:
     """For logits [members, spectra, classes]: each member's share of the blend, and the factor on its logits."""
     scales = torch.tensor([sharpness(logits, targets) for logits in members])
-    picks = torch.tensor(list(combinations_with_replacement(range(len(members)), PARTS)))
-    shares = one_hot(picks, len(members)).sum(1) / PARTS
-    shares = shares[(shares - preferred / preferred.sum()).square().sum(1).argsort(stable=True)]
+    goal, start = likeliest(members, targets) / scales, preferred / preferred.sum()
+    shares = start.lerp(goal / goal.sum(), torch.tensor(CONCESSIONS)[:, None])
     best = shares[choose((torch.tensordot(share * scales, members, 1) for share in shares), targets)]
     return best, best * scales * sharpness(torch.tensordot(best * scales, members, 1), targets)

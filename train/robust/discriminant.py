@@ -15,7 +15,7 @@ class Moments(NamedTuple):
     means: Tensor  # [classes, points]
     covariance: Tensor  # Within classes
 
-    def discriminant(self, ridge: float) -> dict[str, Tensor]:
+    def state(self, ridge: float) -> dict[str, Tensor]:
         """The state of a linear layer that gives the logits.
 
         Neighbouring points really vary together. Between distant ones, much of what a small set shows is chance.

@@ -1,6 +1,6 @@
 """Cross-validate by group to blend and calibrate, then let the same networks go on to learn from all the spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -10,40 +10,36 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.functional import linear, normalize
+from torch import Tensor, nn
 
 from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
-from ramankit.models.blend import Blend
+from ramankit.models.blend import MEMBERS, Blend
 from ramankit.models.containers import Modules
-from ramankit.models.identifier import min_max
-from ramankit.models.views import VIEWS
 from ramankit.train.adaptation import inherit, with_exemplars
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Stage, joined
 from ramankit.train.loop import History
 from ramankit.train.outcome import Trained, conclude, scaled
-from ramankit.train.robust import blending, discriminant, teaching
+from ramankit.train.robust import blending, discriminant, references, teaching, threshold
 from ramankit.train.robust.augmentation import Augmenter, Limits
-from ramankit.train.robust.impostors import blanks
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import assign_folds
 
+Solver = Callable[[float], dict[str, Tensor]]  # From a ridge to weights
+
 FOLDS = 3
-MEMBERS = ("networks", "discriminant")
 PREFERRED_BLEND = {
-    ("levelled", "networks"): 4.0,
-    ("levelled", "discriminant"): 2.0,
-    ("plain", "networks"): 1.0,
-    ("plain", "discriminant"): 1.0,
+    "levelled_networks": 5.0,
+    "kernel": 5.0,
+    "library": 4.0,
+    "plain_networks": 2.0,
+    "levelled_discriminant": 1.0,
+    "plain_discriminant": 0.5,
 }
 CHOOSING_ROWS = 3000
 CHUNK = 256
 ADAPTING_EFFORT = 0.4
-ANSWERED = 0.95
-USUAL_THRESHOLD = 0.45
-STRICTEST_THRESHOLD = 0.2
 
 
 def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None = None) -> Trained:
@@ -72,27 +68,32 @@ class Training:
             "network": "bandnet" if self.architecture == "blend" else self.architecture,
             "points": len(self.data.axis),
             "classes": self.classes,
+            "copies": {"levelled": copies, "plain": 0 if self.alone else copies},
+            "step": float(np.median(np.diff(self.data.axis))),
+            "references": references.for_each_class(self.targets),
         }
-        self.model = Blend(**self.blueprint, copies={"levelled": copies, "plain": 0 if self.alone else copies})
+        self.model = Blend(**self.blueprint)
         self.augmenter = Augmenter(torch.tensor(self.data.axis, dtype=torch.float32, device=self.device), Limits())
-        self.effort = dict.fromkeys(VIEWS, 0.5)  # Of all the steps, for each of the two phases
+        self.effort = dict.fromkeys(teaching.LESSONS, 0.5)  # Of all the steps, for each of the two phases
 
     def run(self) -> Trained:
         self.start_committees()
         history = self.teach_networks(hold_out=True)
         held_out = torch.nonzero(self.folds >= 0)[:, 0]
-        fold_models, shares = self.blend(held_out[torch.randperm(len(held_out))[:CHOOSING_ROWS]])
+        choosing = held_out[torch.randperm(len(held_out))[:CHOOSING_ROWS]]
+        fold_models = [self.without_others(number) for number in range(len(self.fold_numbers))]
+        self.solve(fold_models, choosing)
+        shares = self.blend(fold_models, choosing)
         measured = held_out[~self.replayed[held_out]]
-        logits, novelty = self.out_of_fold(fold_models, measured)
+        logits, novelty = self.out_of_fold(Blend.forward, fold_models, measured)
         history += self.teach_networks(hold_out=False)
 
-        copies = {view: len(committee.networks) for view, committee in self.model.committees.items()}
         choices = shares | {
             "precision": "bfloat16" if uses_bfloat16(self.settings.precision, self.device) else "float32"
         }
         trained = conclude(
             self.model,
-            self.blueprint | {"copies": copies},
+            self.blueprint,
             self.settings,
             fitted=[self.data],
             held_out=self.data.take(measured.numpy()),
@@ -140,7 +141,7 @@ class Training:
             for number, (network, fold) in enumerate(zip(committee.networks, self.fold_numbers, strict=False), 1):
                 rows = self.balanced(torch.nonzero((self.folds != fold) | (not hold_out))[:, 0])
                 data = self.spectra[rows].to(self.device), self.targets[rows].to(self.device)
-                steps = self.effort[view] * lesson.effort * teaching.usual_steps(len(rows), self.classes, self.settings)
+                steps = self.effort[view] * teaching.usual_steps(len(rows), self.classes, self.settings)
                 phase = "cross-validating" if hold_out else "finishing"
                 title = f"{phase} {view} network {number} of {len(committee.networks)}"
                 records = teaching.teach(network, prepare, data, self.augmenter, lesson, steps, self.settings, title)
@@ -161,49 +162,56 @@ class Training:
         return torch.cat([old, new.repeat(max(1, round(2 * old_per_class / new_per_class)))])
 
     @torch.no_grad()
-    def blend(self, rows: Tensor) -> tuple[list[Blend], dict[str, float]]:
-        """Weigh the members by how they do on `rows`. Returns each fold's model, and the members' shares."""
-        fold_models = [self.without_others(number) for number in range(len(self.fold_numbers))]
-        members: dict[tuple[str, str], Tensor] = {}
-        for view, committee in self.model.committees.items():
-            everything = self.view(view)
-            linear_logits = self.fit_discriminants(view, everything, rows, fold_models)
-            if not self.alone:
-                members[view, "discriminant"] = linear_logits
-            if committee.networks:
-                logits = members[view, "networks"] = torch.zeros(len(rows), self.classes)
-                for fold, model in zip(self.fold_numbers, fold_models, strict=True):
-                    for chunk in torch.nonzero(self.folds[rows] == fold)[:, 0].split(CHUNK):
-                        logits[chunk] = model.committees[view].votes(everything[rows[chunk]])[0, :, 1:]
+    def solve(self, fold_models: list[Blend], rows: Tensor) -> None:
+        """Fit the members that need no gradient, for each fold and for the final model."""
+        models = [*fold_models, self.model]
+        kept = [torch.nonzero(self.folds != fold)[:, 0] for fold in self.fold_numbers] + [torch.arange(len(self.folds))]
+        for name in self.model.committees:
+            view = self.view(name)
+            moments = [discriminant.moments(view[k], self.targets[k], self.replayed[k], self.classes) for k in kept]
+            layers = [model.committees[name].discriminant for model in models]
+            self.tune(layers, [each.state for each in moments], discriminant.RIDGES, view[rows], rows)
+        solvers = []
+        for model, seen in zip(models, kept, strict=True):
+            seen = references.sample(seen, self.targets, self.replayed, model.library.size)
+            references.fill(model, self.spectra[seen], self.targets[seen], self.replayed[seen])
+            seen = self.balanced(seen)
+            solvers.append(references.regression(model.kernel, self.view("rooted", seen), self.targets[seen]))
+        self.tune([model.kernel for model in models], solvers, references.RIDGES, self.view("rooted", rows), rows)
 
-        preferred = torch.tensor([PREFERRED_BLEND[member] for member in members])
-        shares, weights = blending.blend_weights(torch.stack(list(members.values())), self.targets[rows], preferred)
-        weight_of = dict(zip(members, weights.tolist(), strict=True))
-        for model in (*fold_models, self.model):
-            for view, committee in model.committees.items():
-                committee.trust = torch.tensor([weight_of.get((view, kind), 0.0) for kind in MEMBERS])
-            if not weight_of.get(("plain", "networks")):  # The levelled ones stay in any case, to judge novelty.
-                model.committees["plain"].networks = Modules()
-        return fold_models, dict(zip(map("_".join, members), shares.tolist(), strict=True))
-
-    def fit_discriminants(self, view: str, everything: Tensor, rows: Tensor, fold_models: list[Blend]) -> Tensor:
-        """Fit each fold's, and the final one, with the ridge that suits `rows`, and the templates.
-
-        Returns their held-out logits.
-        """
-        kept: list[Tensor | slice] = [*(self.folds != fold for fold in self.fold_numbers), slice(None)]
-        moments = [discriminant.moments(everything[k], self.targets[k], self.replayed[k], self.classes) for k in kept]
-        candidates = torch.zeros(len(discriminant.RIDGES), len(rows), self.classes)
-        for fold, fitted in zip(self.fold_numbers, moments, strict=False):
+    def tune(
+        self,
+        members: Sequence[nn.Module],
+        solvers: Sequence[Solver],
+        ridges: Sequence[float],
+        view: Tensor,
+        rows: Tensor,
+    ) -> None:
+        """Give one member of each fold's model, and of the final one, the ridge that suits the held-out `rows`."""
+        candidates = torch.zeros(len(ridges), len(rows), self.classes)
+        for fold, member, solver in zip(self.fold_numbers, members, solvers, strict=False):
             mine = self.folds[rows] == fold
-            for logits, ridge in zip(candidates, discriminant.RIDGES, strict=True):
-                logits[mine] = linear(everything[rows[mine]], **fitted.discriminant(ridge))
-        best = blending.choose(candidates, self.targets[rows])
-        for model, fitted in zip([*fold_models, self.model], moments, strict=True):
-            model.committees[view].discriminant.load_state_dict(fitted.discriminant(discriminant.RIDGES[best]))
-            if view == "levelled":
-                model.templates = normalize(fitted.means).T.contiguous()
-        return candidates[best]
+            for logits, ridge in zip(candidates, ridges, strict=True):
+                member.load_state_dict(solver(ridge), strict=False)
+                logits[mine] = member(view[mine])
+        best = ridges[blending.choose(candidates, self.targets[rows])]
+        for member, solver in zip(members, solvers, strict=True):
+            member.load_state_dict(solver(best), strict=False)
+
+    def blend(self, fold_models: list[Blend], rows: Tensor) -> dict[str, float]:
+        """Weigh the members by how they do on `rows`, and return their shares."""
+        names = self.voters()
+        opinions = self.out_of_fold(lambda model, x: map(model.opinions(x)[0].__getitem__, names), fold_models, rows)
+        preferred = torch.tensor([PREFERRED_BLEND[name] for name in names])
+        shares, weights = blending.blend_weights(torch.stack(opinions), self.targets[rows], preferred)
+        for model in (*fold_models, self.model):
+            model.trust.zero_()[[MEMBERS.index(name) for name in names]] = weights
+        return {name: round(share, 3) for name, share in zip(names, shares.tolist(), strict=True)}
+
+    def voters(self) -> list[str]:
+        if self.alone:
+            return ["levelled_networks"]
+        return [name for name in MEMBERS if self.architecture == "blend" or name.endswith("discriminant")]
 
     def without_others(self, number: int) -> Blend:
         """The model with only the networks that have not seen one fold."""
@@ -213,27 +221,29 @@ class Training:
         return twin
 
     @torch.no_grad()
-    def out_of_fold(self, fold_models: list[Blend], rows: Tensor) -> tuple[Tensor, Tensor]:
-        logits, novelty = torch.zeros(len(rows), self.classes), torch.zeros(len(rows))
-        for fold, model in zip(self.fold_numbers, fold_models, strict=True):
-            for chunk in torch.nonzero(self.folds[rows] == fold)[:, 0].split(CHUNK):
-                if len(chunk):
-                    logits[chunk], novelty[chunk] = model(self.spectra[rows[chunk]])
-        return logits, novelty
+    def out_of_fold(
+        self, ask: Callable[[Blend, Tensor], Iterable[Tensor]], fold_models: list[Blend], rows: Tensor
+    ) -> list[Tensor]:
+        """What each of `rows` gets from the model that has not seen it."""
+        order = self.folds[rows].argsort(stable=True)
+        answers = [
+            ask(model, self.spectra[chunk])
+            for fold, model in zip(self.fold_numbers, fold_models, strict=True)
+            for chunk in rows[self.folds[rows] == fold].split(CHUNK)
+            if len(chunk)
+        ]
+        return [torch.cat(parts)[order.argsort()] for parts in zip(*answers, strict=True)]
 
-    @torch.no_grad()
     def threshold(self, held_out_novelty: Tensor) -> float:
-        """Answer nearly all held-out spectra, with room for another instrument; but stay below every blank.
+        wanted = float(held_out_novelty.quantile(threshold.ANSWERED))
+        if self.parent and len(np.unique(self.data.targets)) < self.classes:
+            # Nothing shows how the other classes fare on the new instrument, so there is no ground to loosen.
+            wanted = min(wanted, self.parent.card.novelty_threshold)
+        return threshold.choose(self.model, self.augmenter, self.spectra, wanted)
 
-        Only where a class is itself blank, such as a bare substrate, does the strictest threshold take over.
-        """
-        simulated = min_max(blanks(self.augmenter, 8 * CHUNK)).cpu()
-        least_blank = torch.cat([self.model(chunk)[1] for chunk in simulated.split(CHUNK)]).nan_to_num(1).min()
-        wanted = max(float(held_out_novelty.quantile(ANSWERED)), USUAL_THRESHOLD)
-        return max(min(wanted, 0.9 * float(least_blank)), STRICTEST_THRESHOLD)
-
-    def view(self, name: str) -> Tensor:
-        return torch.cat([self.model.views(chunk)[name] for chunk in self.spectra.split(CHUNK)])
+    def view(self, name: str, rows: Tensor | slice = slice(None)) -> Tensor:
+        views = self.model.views
+        return torch.cat([views(views.bands(chunk), name) for chunk in self.spectra[rows].split(CHUNK)])
 
     def prepare(self, view: str, spectra: Tensor) -> Tensor:
-        return self.model.committees[view].prepare(self.model.views.forward(spectra)[view])
+        return self.model.committees[view].prepare(self.model.views(self.model.views.bands(spectra), view))

@@ -28,13 +28,12 @@ WARM_UP = 0.15
 class Lesson:
     strength: float  # Of the augmentation
     impostors: float  # Share of the spectra
-    effort: float  # Share of the usual number of steps
 
 
 LESSONS = {
-    "levelled": Lesson(strength=1.0, impostors=0.25, effort=1.0),
+    "levelled": Lesson(strength=1.0, impostors=0.25),
     # Subtle differences, as between cells, would not survive full strength.
-    "plain": Lesson(strength=0.1, impostors=0.0, effort=0.5),
+    "plain": Lesson(strength=0.1, impostors=0.0),
 }
 
 
@@ -42,7 +41,8 @@ def usual_steps(spectra: int, classes: int, settings: Settings) -> float:
     steps_per_epoch = spectra / (settings.batch_size or BATCH_SIZE)
     if settings.epochs:
         return settings.epochs * steps_per_epoch
-    return min(max(1600, 40 * steps_per_epoch, 12 * classes), 16_000)
+    # With more, a network learns the mislabelled spectra by heart, and then takes strangers for them.
+    return min(max(800, 40 * steps_per_epoch, 12 * classes), 12_000)
 
 
 def teach(

@@ -1,0 +1,58 @@
+"""Library search inside the graph: how well a spectrum matches each class, and how far off its axis is."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d, normalize
+
+from ramankit.models.layers import as_image
+from ramankit.models.views import standardised
+
+NARROWEST, WIDEST = 4.0, 25.0  # cm-1; finer detail is noise or resolution, and coarser is baseline
+HOP, REACH = 3.0, 24.0  # cm-1, of the axis errors that are tried
+FINEST_STEP = 0.25  # cm-1 a point; on a finer axis all of the above shrink with it
+RELUCTANCE = 0.4  # By how much a move must lower the logarithm of the unexplained share; twice that at 20 cm-1
+DECISIVENESS = 20.0
+
+
+class Library(nn.Module):
+    """`size` references for each class, on an axis with `step` cm-1 between its points."""
+
+    def __init__(self, points: int, step: float, classes: int, size: int) -> None:
+        super().__init__()
+        step = max(step, FINEST_STEP)
+        hop = max(1, round(HOP / step))
+        moves = torch.arange(-int(REACH / step / hop), int(REACH / step / hop) + 1.0) * hop
+        self.size, self.stride = size, max(1, round(NARROWEST / step))
+        self.margin = int(3 * WIDEST / step + moves[-1])
+        distance = (torch.arange(-self.margin, self.margin + 1) - moves[:, None]) * step
+        # The limit keeps out denormal tails, which would slow every product.
+        narrow, wide = (normalize((-((distance / w) ** 2).clamp(max=40) / 2).exp(), p=1) for w in (NARROWEST, WIDEST))
+        self.filters = nn.Buffer((narrow - wide)[:, None, None])
+        self.moves = nn.Buffer(moves)
+        self.costs = nn.Buffer(RELUCTANCE * ((moves != 0) + (moves * step / 20) ** 2))
+        self.references: Tensor = nn.Buffer(torch.zeros(-(-points // self.stride), classes * size))  # Unit length
+
+    def features(self, levelled: Tensor, filters: Tensor | None = None) -> Tensor:
+        """The bands, as they look after each move: [batch, moves, features]."""
+        filters = self.filters if filters is None else filters
+        return standardised(conv2d(as_image(levelled), filters, None, (1, self.stride), (0, self.margin)).flatten(2))
+
+    def unmoved_features(self, levelled: Tensor) -> Tensor:
+        return self.features(levelled, self.filters[self.moves == 0])[:, 0]
+
+    def forward(self, levelled: Tensor) -> tuple[Tensor, Tensor]:
+        """The correlation with each class's nearest reference [batch, classes], and the axis error in points."""
+        length, count = map(int, self.references.shape)
+        products = self.features(levelled).reshape(-1, length) @ (self.references / length**0.5)
+        correlation = products.reshape(-1, len(self.moves), count // self.size, self.size).amax(3)
+        best = correlation.amax(2).relu()
+        # A soft choice, so that no rounding error can flip an answer.
+        chances = (-DECISIVENESS * ((1.01 - best * best).log() + self.costs)).softmax(1)
+        return (chances[:, :, None] * correlation).sum(1), chances @ self.moves[:, None]
+
+
+def moved(spectra: Tensor, error: Tensor) -> Tensor:
+    """Each row read `error` [batch, 1] points further along; beyond its ends it stays level."""
+    points, whole = int(spectra.shape[1]), error.floor()
+    taken = spectra.gather(1, (torch.arange(points + 1) + whole.long()).clamp(0, points - 1))
+    return taken[:, :-1] + (taken[:, 1:] - taken[:, :-1]) * (error - whole)

@@ -1,0 +1,31 @@
+"""The novelty above which a spectrum is unknown, set without any foreign spectra."""
+
+import torch
+from torch import Tensor
+
+from ramankit.models.identifier import Scorer, min_max
+from ramankit.train.robust.augmentation import Augmenter
+from ramankit.train.robust.impostors import blanks, impostors
+
+ANSWERED = 0.9  # Of the held-out spectra
+USUAL = 0.45  # Leaves room for another instrument
+STRICTEST = 0.2
+IMPOSTORS_LET_IN = 0.01
+TRIALS, CHUNK = 2048, 256
+
+
+@torch.no_grad()
+def choose(model: Scorer, augmenter: Augmenter, spectra: Tensor, wanted: float) -> float:
+    """Loosen the usual threshold towards `wanted` while the impostors stay out; but stay below every blank.
+
+    Only where a class is itself blank, such as a bare substrate, does the strictest threshold take over.
+    """
+
+    def novelty(simulated: Tensor) -> Tensor:
+        return torch.cat([model(min_max(chunk).cpu())[1] for chunk in simulated.split(CHUNK)]).nan_to_num(1)
+
+    real = spectra[torch.randint(len(spectra), (TRIALS,))].to(augmenter.device)
+    baseline = augmenter.baseline(real)
+    loosest = float(novelty(baseline + impostors(augmenter, real - baseline)).quantile(IMPOSTORS_LET_IN))
+    below_blanks = 0.9 * float(novelty(blanks(augmenter, TRIALS)).min())
+    return max(min(max(min(wanted, loosest), USUAL), below_blanks), STRICTEST)
