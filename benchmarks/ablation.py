@@ -35,7 +35,7 @@ from ramankit.train.settings import Settings
 from ramankit.train.splitting import assign_folds
 
 TASKS = ("polymers", "minerals", "melanoma")
-COLUMNS = ("as measured", "axis", "resolution", "response, fluorescence", "weak, dirty", "unknowns", "blanks")
+COLUMNS = ("as measured", "axis", "resolution", "response, fluorescence", "noise", "pigment", "unknowns", "blanks")
 SPLITS = (0, 1)
 
 
@@ -76,10 +76,11 @@ def conditions(rows, axis, dirt):
     blurred = [gaussian_filter1d(row, random.uniform(4, 12) / (axis[1] - axis[0])) for row in rows]
     gains = [np.interp(place, np.linspace(0, 1, 5), random.lognormal(0, 0.5, 5) * [1, 1, 1, 0.2, 0.03]) for _ in rows]
     glow = uniform(0, 20) * np.exp(-place * uniform(1, 4)) * (1 + 0.01 * np.sin(place * uniform(60, 200)))
-    dirt = min_max(torch.from_numpy(random.choice(dirt, len(rows)))).numpy()
-    dirty = bands + uniform(0, 3) * dirt + uniform(0, 0.4) * random.standard_normal(rows.shape)
-    dirty[np.arange(len(rows)), random.integers(len(axis), size=len(rows))] += uniform(0, 5)[:, 0]
-    changed = rows, moved, blurred, bands * gains + glow, dirty
+    noisy = bands + uniform(0, 0.5) * random.standard_normal(rows.shape)
+    noisy[np.arange(len(rows)), random.integers(len(axis), size=len(rows))] += uniform(0, 5)[:, 0]
+    pigments = min_max(torch.from_numpy(random.choice(dirt, len(rows)))).numpy()
+    pigmented = bands + 15 ** uniform(0, 1) * np.array([np.interp(2 * place, place, x) for x in pigments])
+    changed = rows, moved, blurred, bands * gains + glow, noisy, pigmented
     return [torch.tensor(np.array(x), dtype=torch.float32) for x in changed]
 
 
@@ -104,8 +105,6 @@ def without(scorer, *parts):
     for part in parts:
         if part == "axis correction":
             scorer.library.costs *= 1000
-        elif part == "correlation":
-            scorer.strictness.zero_()
         else:
             scorer.trust[MEMBERS.index(part)] = 0
     return scorer
@@ -118,7 +117,6 @@ def unlevelled(self, bands, view):
 BLEND = {
     "the whole recipe": [],
     "- axis correction": ["axis correction"],
-    "- correlation in the novelty": ["correlation"],
     "- levelled networks' vote": ["levelled_networks"],
     "- kernel": ["kernel"],
     "- library's vote": ["library"],

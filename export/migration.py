@@ -25,5 +25,4 @@ def _give_library_and_kernel(blueprint: dict[str, Any], state: dict[str, Any]) -
         "library.moves": torch.zeros(1),
         "library.costs": torch.zeros(1),
         "trust": torch.cat([*trust, torch.zeros(2)]),
-        "strictness": torch.tensor(0.25),
     }

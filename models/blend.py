@@ -55,7 +55,6 @@ class Blend(Scorer):
             {view: Committee(network, count, points, classes) for view, count in copies.items()}
         )
         self.trust: Tensor = nn.Buffer(torch.ones(len(MEMBERS)))  # The factor on each member's logits
-        self.strictness: Tensor = nn.Buffer(torch.tensor(0.5))  # The power of the correlation in the novelty
 
     def opinions(self, scaled: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """Each member's logits, and the support from 0 to 1 for each class."""
@@ -63,7 +62,7 @@ class Blend(Scorer):
         correlation, axis_error = self.library(self.views(bands, "levelled"))
         bands = moved(bands, axis_error)
         logits = {"library": correlation, "kernel": self.kernel(self.views(bands, "rooted"))}
-        support = correlation.clamp(min=1e-6) ** self.strictness
+        support = correlation.clamp(min=1e-6).sqrt().sqrt()  # Lenient, because noise and dirt lower it too.
         for name, committee in self.committees.items():
             view = self.views(bands, name)
             logits[f"{name}_discriminant"] = committee.discriminant(view)

@@ -23,7 +23,8 @@ class Limits:
     blur: float = 6.0  # cm-1
     response: float = 1.3  # Natural logarithm of the gain
     fluorescence: float = 20.0
-    contamination: float = 1.0
+    etalon: float = 0.06  # Of the fluorescence
+    contamination: float = 10.0  # A pigment can far outshine its host.
     noise: float = 0.45
     spikes: float = 0.15  # Share of the spectra
 
@@ -41,8 +42,8 @@ class Augmenter:
     def measure(self, bands: Tensor, baseline: Tensor, strength: Tensor) -> Tensor:
         """What an instrument might record of these bands on this baseline. `strength` [batch, 1] runs from 0 to 1."""
         limits, count = self.limits, len(bands)
-        dirt = self.sometimes(0.3, strength) * self.uniform(count) * limits.contamination * self.invented_bands(count)
-        bands = bands + dirt * bands.amax(1, keepdim=True)
+        dirt = self.sometimes(0.4, strength) * limits.contamination * self.decades(count, 1.5)
+        bands = bands + dirt * bands.amax(1, keepdim=True) * self.invented_bands(count)
         bands = self.blur(bands, self.sometimes(0.5, strength) * self.uniform(count) * limits.blur)
         error = self.normal(count) + 0.35 * self.normal(count) * self.place + 0.12 * self.smooth(count, 3)
         bands = self.sample(bands, self.place + strength * limits.axis_error * error * 2 / self.span)
@@ -72,7 +73,7 @@ class Augmenter:
 
     def fluorescence(self, count: int) -> Tensor:
         ripple = torch.sin(self.place * (20 + 100 * self.uniform(count)) + 7 * self.uniform(count))
-        etalon = 0.02 * self.decades(count, 2) * ripple * self.smooth(count, 3)
+        etalon = self.limits.etalon * self.decades(count, 2) * ripple * self.smooth(count, 3)
         return self.hump(count) * 2 * self.uniform(count) + self.smooth(count, HARMONICS) * self.uniform(count) + etalon
 
     def noise(self, count: int) -> Tensor:

@@ -22,7 +22,7 @@ def impostors(augmenter: Augmenter, bands: Tensor) -> Tensor:
     # Chemical relatives share a region, often the strongest, such as the C-H stretch, and differ in the rest.
     centre = torch.where(uniform(count) < 0.6, place[bands.argmax(1, keepdim=True)], 2 * uniform(count) - 1)
     shared = ((place - centre).abs() < 0.03 + 0.15 * uniform(count)) & (uniform(count) < 0.6)
-    foreign = torch.where(shared, bands, foreign * (0.3 + 0.7 * uniform(count)))
+    foreign = torch.where(shared, _reshaped(augmenter, bands), foreign * (0.3 + 0.7 * uniform(count)))
     return torch.where(uniform(count) < BLANK_SHARE, blanks(augmenter, count) * height, foreign)
 
 
@@ -32,6 +32,14 @@ def blanks(augmenter: Augmenter, count: int) -> Tensor:
     smoothing = augmenter.decades(count, 1.5) * 3 * augmenter.span / augmenter.points
     noise = augmenter.blur(augmenter.noise(count), smoothing)
     return hump * (augmenter.uniform(count) < 0.7) + noise * augmenter.decades(count, 5)
+
+
+def _reshaped(augmenter: Augmenter, bands: Tensor) -> Tensor:
+    """Alike but not the same. An exact copy among foreign bands would be the material itself, with a pigment."""
+    count, place, uniform = len(bands), augmenter.place, augmenter.uniform
+    wave = torch.sin(place * augmenter.span / (20 + 40 * uniform(count)) + 7 * uniform(count))
+    moves = wave * (10 + 15 * uniform(count)) * 2 / augmenter.span
+    return augmenter.blur(augmenter.sample(bands, place + moves), 12 * uniform(count))
 
 
 def _displaced(augmenter: Augmenter, bands: Tensor) -> Tensor:

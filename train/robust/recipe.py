@@ -30,15 +30,16 @@ Solver = Callable[[float], dict[str, Tensor]]  # From a ridge to weights
 
 FOLDS = 3
 PREFERRED_BLEND = {
-    "levelled_networks": 5.0,
-    "kernel": 5.0,
-    "library": 4.0,
-    "plain_networks": 2.0,
-    "levelled_discriminant": 1.0,
-    "plain_discriminant": 0.5,
+    "levelled_networks": 10.0,
+    "kernel": 8.0,
+    "levelled_discriminant": 4.0,
+    "plain_networks": 3.0,
+    "library": 2.0,
+    "plain_discriminant": 1.0,
 }
 CHOOSING_ROWS = 3000
 CHUNK = 256
+AUGMENTED_COPIES = 3  # For the kernel
 ADAPTING_EFFORT = 0.4
 
 
@@ -70,7 +71,7 @@ class Training:
             "classes": self.classes,
             "copies": {"levelled": copies, "plain": 0 if self.alone else copies},
             "step": float(np.median(np.diff(self.data.axis))),
-            "references": references.for_each_class(self.targets),
+            "references": 1 if self.architecture == "linear" else references.for_each_class(self.targets),
         }
         self.model = Blend(**self.blueprint)
         self.augmenter = Augmenter(torch.tensor(self.data.axis, dtype=torch.float32, device=self.device), Limits())
@@ -130,7 +131,7 @@ class Training:
                     inherit(network, elder)
                 self.effort[view] *= 1 if self.settings.epochs else ADAPTING_EFFORT
             elif view == "plain":  # What all spectra share would drown the small differences.
-                spread, committee.centre = torch.std_mean(self.view(view), 0)
+                spread, committee.centre = torch.std_mean(self.view(view, self.spectra), 0)
                 committee.gain = 1 / (spread + spread.mean() + 1e-6)
 
     def teach_networks(self, hold_out: bool) -> History:
@@ -167,7 +168,7 @@ class Training:
         models = [*fold_models, self.model]
         kept = [torch.nonzero(self.folds != fold)[:, 0] for fold in self.fold_numbers] + [torch.arange(len(self.folds))]
         for name in self.model.committees:
-            view = self.view(name)
+            view = self.view(name, self.spectra)
             moments = [discriminant.moments(view[k], self.targets[k], self.replayed[k], self.classes) for k in kept]
             layers = [model.committees[name].discriminant for model in models]
             self.tune(layers, [each.state for each in moments], discriminant.RIDGES, view[rows], rows)
@@ -176,8 +177,11 @@ class Training:
             seen = references.sample(seen, self.targets, self.replayed, model.library.size)
             references.fill(model, self.spectra[seen], self.targets[seen], self.replayed[seen])
             seen = self.balanced(seen)
-            solvers.append(references.regression(model.kernel, self.view("rooted", seen), self.targets[seen]))
-        self.tune([model.kernel for model in models], solvers, references.RIDGES, self.view("rooted", rows), rows)
+            spectra = torch.cat([self.spectra[seen], *map(self.augmented, seen.repeat(AUGMENTED_COPIES).split(CHUNK))])
+            targets = self.targets[seen].repeat(1 + AUGMENTED_COPIES)
+            solvers.append(references.regression(model.kernel, self.view("rooted", spectra), targets))
+        rooted = self.view("rooted", self.spectra[rows])
+        self.tune([model.kernel for model in models], solvers, references.RIDGES, rooted, rows)
 
     def tune(
         self,
@@ -241,9 +245,13 @@ class Training:
             wanted = min(wanted, self.parent.card.novelty_threshold)
         return threshold.choose(self.model, self.augmenter, self.spectra, wanted)
 
-    def view(self, name: str, rows: Tensor | slice = slice(None)) -> Tensor:
-        views = self.model.views
-        return torch.cat([views(views.bands(chunk), name) for chunk in self.spectra[rows].split(CHUNK)])
+    def augmented(self, rows: Tensor) -> Tensor:
+        spectra = self.spectra[rows].to(self.device)
+        baseline = self.augmenter.baseline(spectra)
+        return self.augmenter.measure(spectra - baseline, baseline, self.augmenter.uniform(len(rows))).cpu()
+
+    def view(self, name: str, spectra: Tensor) -> Tensor:
+        return torch.cat([self.model.views(self.model.views.bands(chunk), name) for chunk in spectra.split(CHUNK)])
 
     def prepare(self, view: str, spectra: Tensor) -> Tensor:
         return self.model.committees[view].prepare(self.model.views(self.model.views.bands(spectra), view))

@@ -15,7 +15,7 @@ REFERENCES = 256  # In all, unless there are more classes
 AVERAGED = 3  # At least, so that a reference is neither one noisy spectrum nor a copy of one
 SPECTRA_PER_REFERENCE = 40  # At most
 RIDGES = (0.3, 0.03, 0.003)  # From the most cautious
-USUAL_SQUARED_DISTANCE = 1.5  # Between two spectra, as the kernel sees them
+USUAL_SQUARED_DISTANCE = 1.25  # Between two spectra, as the kernel sees them
 
 
 def for_each_class(targets: Tensor) -> int:
