@@ -1,6 +1,5 @@
 """Inputs for the timings. Speed does not depend on what a model has learnt, so the spectra are simulated."""
 
-from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -24,11 +23,7 @@ def files(tmp_path_factory):
     def files(name):
         paths = {kind: str(folder / f"{name}.{kind}.onnx") for kind in ("plain", "float32", "int8")}
         if name == "default":
-            trained = fit(simulate_polymers(30), None, epochs=40)
-            # As large as the blend gets: the recipe drops the plain view's networks where they do not help.
-            levelled, plain = trained.scorer.committees.values()
-            plain.networks = plain.networks or deepcopy(levelled.networks)
-            trained.blueprint["copies"]["plain"] = len(plain.networks)
+            trained = fit(simulate_polymers(70), None, epochs=20)  # Enough spectra to fill the library
         else:
             trained = fit(spectra, None, model=name, recipe="paper", epochs=1, batch_size=32, lr=1e-5)
         plain_models.export("sanet" if name == "default" else name, paths["plain"])

@@ -1,7 +1,8 @@
 """The bare ONNX files, beside the plain exports, on ONNX Runtime and on OpenVINO with its defaults."""
 
 import os
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,19 +13,20 @@ from ramankit.infer.runtime import open_session
 from ramankit.models.registry import PUBLISHED
 
 THREADS = 2
-TURNS = 3
-BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 64), "deepcnn": (1, 32, 128, 512)}
+TURNS = 5
+BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 16, 64), "deepcnn": (1, 32, 128, 512)}
+SIDES = list(product(("plain", "float32", "int8"), ["onnxruntime", "openvino"] + ["cuda"] * torch.cuda.is_available()))
+# The sides take short turns, so that a machine whose speed drifts treats them alike.
 CASES = [
     (name, kind, runtime, batch)
     for name in (*PUBLISHED, "default")
-    for _ in range(TURNS)  # Taking turns evens out a noisy machine.
-    for runtime in ("onnxruntime", "openvino", "cuda")
-    for kind in ("plain", "float32", "int8")
+    for _ in range(TURNS)
     for batch in BATCHES.get(name, (1, 8, 32, 128))
+    for kind, runtime in SIDES
 ]
 
 
-@lru_cache(1)
+@lru_cache(len(SIDES))
 def runner(path, runtime):
     if runtime == "openvino":
         core = pytest.importorskip("openvino").Core()
@@ -34,16 +36,19 @@ def runner(path, runtime):
     return lambda rows: session.run(None, {"spectra": rows})
 
 
-@pytest.mark.benchmark(max_time=0.15, min_rounds=2)
+@cache
+def macs_of(path):
+    return executed_macs(path, {"spectra": np.random.default_rng(0).random((1, 1024), np.float32)})
+
+
+@pytest.mark.benchmark(max_time=0.1, min_rounds=2)
 @pytest.mark.parametrize(("name", "kind", "runtime", "batch"), CASES)
 def test_file(benchmark, files, name, kind, runtime, batch):
-    if runtime == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     run, rows = runner(files(name)[kind], runtime), np.random.default_rng(0).random((batch, 1024), np.float32)
     run(rows)
     assert len(benchmark(run, rows)[0]) == batch
     if (kind, runtime, batch) == ("float32", "onnxruntime", 1):
-        benchmark.extra_info["macs"] = executed_macs(files(name)[kind], {"spectra": rows})
+        benchmark.extra_info["macs"] = macs_of(files(name)[kind])
 
 
 @pytest.mark.benchmark(max_time=0.5)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, max_pool2d
 
 from ramankit.models.containers import Modules
-from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.folding import AsOneImage, conv_of, dense_on_image, fold_norm, linear_of
 from ramankit.models.layers import Dropout, conv, first_conv
 from ramankit.models.network import Cost, Network
 
@@ -41,12 +41,12 @@ class DeepCNN(Network):
         return cast(Tensor, self.head_norm(self.head(x).float()))
 
     def folded(self) -> nn.Module:
-        layers: list[nn.Module] = [Reshape(1, 1, self.points)]
+        layers: list[nn.Module] = [AsOneImage(self.points)]
         for layer, norm in zip(self.convs, self.norms, strict=True):
             layers += [conv_of(*fold_norm(layer.weight, layer.bias, norm)), nn.MaxPool2d((1, 2)), nn.LeakyReLU(SLOPE)]
-        hidden = linear_of(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm))
+        hidden = dense_on_image(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm), channels=64)
         head = linear_of(*fold_norm(self.head.weight, self.head.bias, self.head_norm))
-        return nn.Sequential(*layers, nn.Flatten(), hidden, nn.Tanh(), head)
+        return nn.Sequential(*layers, hidden, nn.Tanh(), head)
 
     def cost(self) -> Cost:
         # Beside its products, each convolution's output counts 1 for bias, 2 for norm, 1 for activation, 2 for pooling.

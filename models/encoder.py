@@ -1,6 +1,7 @@
 """The patches and attention block of the Transformer and RamanFormer.
 
-Tokens travel as one matrix, [batch x tokens, width], so that every projection is a single plain product.
+Tokens travel as one matrix, [tokens x batch, width]. So every projection is a single plain product, and in this order
+ONNX Runtime reads each head where it lies, without a transposed copy.
 """
 
 from typing import cast
@@ -14,7 +15,7 @@ PATCHES = 8
 
 
 class Patches(nn.Linear):
-    """Cuts a spectrum in eight and projects each piece: [batch, points] to [batch, 8, width]."""
+    """Cuts a spectrum in eight and projects each piece: [batch, points] to [8, batch, width]."""
 
     def __init__(self, points: int, width: int) -> None:
         super().__init__(points // PATCHES, width)
@@ -22,7 +23,8 @@ class Patches(nn.Linear):
 
     def forward(self, spectra: Tensor) -> Tensor:
         whole = spectra[:, : -self.spare] if self.spare else spectra
-        return unrounded(super().forward, whole.reshape(-1, self.in_features)).reshape(-1, PATCHES, self.out_features)
+        pieces = whole.reshape(-1, PATCHES, self.in_features).transpose(0, 1).reshape(-1, self.in_features)
+        return unrounded(super().forward, pieces).reshape(PATCHES, -1, self.out_features)
 
     def macs(self) -> int:
         return PATCHES * (self.weight.numel() + self.out_features)
@@ -45,21 +47,20 @@ class Encoder(nn.Module):
         self.dropout = Dropout(0.1)
 
     def last(self, x: Tensor) -> Tensor:
-        return x.reshape(-1, self.tokens, self.width)[:, -1]
+        return x.reshape(self.tokens, -1, self.width)[-1]
+
+    def split_heads(self, x: Tensor, third: int, tokens: int) -> Tensor:
+        """The queries, keys or values: [tokens, batch x heads, head width]."""
+        part = slice(third * self.width, (third + 1) * self.width)
+        projected = linear(x, self.project.weight[part], self.project.bias[part])
+        return projected.reshape(tokens, -1, self.width // self.heads)
 
     def attend(self, x: Tensor) -> Tensor:
-        size, asking = self.width // self.heads, 1 if self.last_only else self.tokens
-        if self.last_only:
-            weight, bias = self.project.weight, self.project.bias
-            query = linear(self.last(x), weight[: self.width], bias[: self.width])
-            key, value = linear(x, weight[self.width :], bias[self.width :]).split(self.width, 1)
-        else:
-            query, key, value = self.project(x).split(self.width, 1)
-        query = query.reshape(-1, asking, self.heads, size).transpose(1, 2)
-        key = key.reshape(-1, self.tokens, self.heads, size).transpose(1, 2)
-        value = value.reshape(-1, self.tokens, self.heads, size).transpose(1, 2)
-        attention = self.dropout((query @ key.transpose(2, 3) * size**-0.5).softmax(3))
-        return cast(Tensor, self.merge((attention @ value).transpose(1, 2).reshape(-1, self.width)))
+        query = self.split_heads(self.last(x), 0, 1) if self.last_only else self.split_heads(x, 0, self.tokens)
+        key, value = self.split_heads(x, 1, self.tokens), self.split_heads(x, 2, self.tokens)
+        scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * (self.width // self.heads) ** -0.5
+        mixed = self.dropout(scores.softmax(2)) @ value.transpose(0, 1)
+        return cast(Tensor, self.merge(mixed.transpose(0, 1).reshape(-1, self.width)))
 
     def forward(self, x: Tensor) -> Tensor:
         x = (self.last(x) if self.last_only else x) + self.attend(self.norm(x) if self.norm_first else x)

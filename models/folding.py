@@ -36,6 +36,31 @@ def tap_map(length: int, taps: int, stride: int, padding: int) -> Tensor:
     return (met[..., None] == torch.arange(length)).float()
 
 
+def dense_on_image(weight: Tensor, bias: Tensor, channels: int) -> nn.Module:
+    """A dense layer that was trained on each spectrum's flat [channels x length], to follow `AsOneImage`."""
+    by_position = weight.unflatten(1, (channels, -1)).transpose(1, 2).flatten(1)
+    return nn.Sequential(ChannelsLast(), Reshape(weight.shape[1]), linear_of(by_position, bias))
+
+
+class AsOneImage(nn.Module):
+    """The batch as the rows of one image, [1, 1, batch, points].
+
+    ONNX Runtime shares out each image among its threads afresh, which on a single spectrum costs more than it gains.
+    """
+
+    def __init__(self, points: int) -> None:
+        super().__init__()
+        self.points = points
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        return spectra.reshape(1, 1, -1, self.points)
+
+
+class ChannelsLast(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.permute(0, 2, 3, 1)
+
+
 class Reshape(nn.Module):
     """A reshape with a free batch size, which exports as one node with no shape arithmetic."""
 

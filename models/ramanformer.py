@@ -23,7 +23,8 @@ class Tokens(nn.Module):
         self.blocks = Modules[Encoder](*(Encoder(PATCHES, WIDTH, 8, norm_first=False) for _ in range(3)))
 
     def forward(self, spectra: Tensor) -> Tensor:
-        return self.blocks((self.patches(spectra).relu() + self.position).reshape(-1, WIDTH))
+        tokens = self.blocks((self.patches(spectra).relu() + self.position[:, None]).reshape(-1, WIDTH))
+        return tokens.reshape(PATCHES, -1, WIDTH).transpose(0, 1)
 
 
 class ShortConv(nn.Module):

@@ -30,7 +30,7 @@ class Transformer(Network):
     def forward(self, spectra: Tensor) -> Tensor:
         patches = self.patches(spectra)
         offset = torch.cat([self.position[:-1], self.position[-1:] + self.summary])
-        tokens = torch.cat([patches, patches[:, :1] * 0], 1) + offset
+        tokens = torch.cat([patches, patches[:1] * 0]) + offset[:, None]
         return cast(Tensor, self.head(self.blocks(tokens.reshape(-1, WIDTH))))
 
     def cost(self) -> Cost:
