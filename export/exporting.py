@@ -17,9 +17,10 @@ from ramankit.export.quantising import Feed, check_agreement, quantise
 from ramankit.files import StrPath, atomic, write_text
 from ramankit.infer.card import check_threshold
 from ramankit.infer.runtime import open_session
-from ramankit.models.identifier import INVALID, Identifier
+from ramankit.models.identifier import Identifier
 from ramankit.models.resampling import FixedAxis, InputAxis
-from ramankit.spectra import MIN_COVERAGE, interpolation
+from ramankit.rules import INVALID
+from ramankit.spectra import interpolation
 
 TOLERANCE = 1e-4
 PROBES = 16
@@ -49,7 +50,7 @@ def export(
     resampler: nn.Module | None = None
     pixels, extra_inputs = own_axis, []
     if isinstance(axis, str):
-        resampler = InputAxis(torch.from_numpy(own_axis), MIN_COVERAGE)
+        resampler = InputAxis(torch.from_numpy(own_axis))
         extra_inputs = [torch.tensor(own_axis, dtype=torch.float32)]
     elif axis is not None:
         pixels = np.asarray(axis, np.float64)

@@ -9,8 +9,9 @@ from ramankit.errors import RamanError
 from ramankit.files import StrPath
 from ramankit.infer.batching import OUTPUTS, runner_for
 from ramankit.infer.card import ModelCard, check_threshold
-from ramankit.infer.predictions import INVALID, UNKNOWN, Predictions
+from ramankit.infer.predictions import Predictions
 from ramankit.infer.runtime import device_of, open_session
+from ramankit.rules import INVALID, UNKNOWN
 from ramankit.spectra import Spectra, read, resample
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ramankit.errors import RamanError
 from ramankit.infer import metrics
 from ramankit.infer.classifier import Classifier
-from ramankit.infer.predictions import INVALID, UNKNOWN
+from ramankit.rules import INVALID, UNKNOWN
 from ramankit.spectra import Spectra, match_labels
 
 

@@ -7,10 +7,8 @@ from typing import Literal, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ramankit.rules import INVALID, UNKNOWN
 from ramankit.spectra import Spectra
-
-UNKNOWN = -1
-INVALID = -2
 
 
 class Prediction(NamedTuple):

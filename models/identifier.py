@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from ramankit.models.network import Cost
+from ramankit.rules import INVALID, UNKNOWN
 
-UNKNOWN = -1
-INVALID = -2
 LARGEST = torch.finfo(torch.float32).max
 
 

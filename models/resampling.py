@@ -3,9 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-# The readers hold a file's axis to the same two limits.
-HOLE_WIDTH = 30.0
-MAX_IN_HOLES = 0.03
+from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES, MIN_COVERAGE
 
 MOST_SEGMENTS = 64
 FAR = 1e6  # cm-1, beyond any Raman shift
@@ -26,11 +24,11 @@ class FixedAxis(nn.Module):
 class InputAxis(nn.Module):
     """From an axis given with each call. One that is unsound, or misses too much of the target, gives NaN."""
 
-    def __init__(self, target: Tensor, coverage: float) -> None:
+    def __init__(self, target: Tensor) -> None:
         super().__init__()
         self.target, self.steps = nn.Buffer(target.float()), nn.Buffer(torch.arange(len(target)))
         self.first, self.last, self.points = float(target[0]), float(target[-1]), len(target)
-        self.least_span = coverage * (self.last - self.first)
+        self.least_span = MIN_COVERAGE * (self.last - self.first)
         self.widest_gap = max(HOLE_WIDTH, 3 * (self.last - self.first) / self.points)
 
     def forward(self, raw: Tensor, axis: Tensor) -> Tensor:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from .reading import read as read
     from .reading import stored_axis as stored_axis
     from .reading import stream as stream
-    from .resampling import MIN_COVERAGE as MIN_COVERAGE
     from .resampling import common_range as common_range
     from .resampling import interpolation as interpolation
     from .resampling import resample as resample
@@ -29,7 +28,7 @@ _MODULE_OF = {
     "write": "writing",
     **dict.fromkeys(("match_labels", "read_labelled"), "labels"),
     **dict.fromkeys(("read", "stored_axis", "stream"), "reading"),
-    **dict.fromkeys(("MIN_COVERAGE", "common_range", "interpolation", "resample"), "resampling"),
+    **dict.fromkeys(("common_range", "interpolation", "resample"), "resampling"),
     **dict.fromkeys(("Spectra", "Unreadable"), "spectrum"),
 }
 __all__ = list(_MODULE_OF)

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
+from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES, MIN_COVERAGE
 
 from .spectrum import TEXT_FIELDS, Axis, Rows, Spectra, ascending_order
 
-MIN_COVERAGE = 0.9  # Share of a model's range that a spectrum must span.
 MAX_MISSING = 0.2  # Share of a spectrum's values that may be missing.
-HOLE_WIDTH = 30.0  # cm-1. A wider gap could hide a whole band.
-MAX_IN_HOLES = 0.03  # Share of a model's points that may fall in such gaps.
 LASER_LINE = 100.0  # cm-1. Where a range starts if the files reach down to the laser.
 LASER_WING = 30.0  # cm-1. A file that starts below this shows the laser.
 

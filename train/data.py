@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
+from ramankit.rules import HOLE_WIDTH
 from ramankit.spectra import Spectra, common_range, match_labels, resample
-from ramankit.spectra.resampling import HOLE_WIDTH
 from ramankit.text import counted
 from ramankit.train.splitting import assign_folds
 

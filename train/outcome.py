@@ -13,8 +13,8 @@ from torch import Tensor
 from ramankit import __version__
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.infer import Evaluation, ModelCard, runtime
-from ramankit.infer.predictions import UNKNOWN
 from ramankit.models.identifier import Scorer, min_max
+from ramankit.rules import UNKNOWN
 from ramankit.train.data import Labelled
 from ramankit.train.loop import History
 from ramankit.train.settings import Settings

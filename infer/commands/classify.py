@@ -41,7 +41,8 @@ def run(options: Namespace) -> int:
     from ramankit.infer import report
     from ramankit.infer.classifier import Classifier
     from ramankit.infer.formats import WRITERS
-    from ramankit.infer.predictions import INVALID, UNKNOWN, Prediction
+    from ramankit.infer.predictions import Prediction
+    from ramankit.rules import INVALID, UNKNOWN
     from ramankit.spectra import Unreadable, input_files, stream
 
     for path in filter(None, (options.output, options.plot)):

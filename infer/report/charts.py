@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ramankit.infer import metrics
 from ramankit.infer.evaluation import Evaluation
-from ramankit.infer.predictions import INVALID
 from ramankit.infer.report.drawing import BLUE, GREY, ORANGE, embedded
+from ramankit.rules import INVALID
 
 if TYPE_CHECKING:
     from ramankit.infer.report.probing import Curve

@@ -11,11 +11,11 @@ from scipy.ndimage import grey_opening, uniform_filter1d
 from ramankit.files import StrPath
 from ramankit.infer.classifier import Classifier
 from ramankit.infer.evaluation import Evaluation
-from ramankit.infer.predictions import INVALID
 from ramankit.infer.report import charts, probing
 from ramankit.infer.report.drawing import unit_height
 from ramankit.infer.report.page import write_page
 from ramankit.infer.report.pool import Pool
+from ramankit.rules import INVALID
 from ramankit.spectra import Spectra
 
 DRAWN_CLASSES = 30

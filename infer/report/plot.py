@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from ramankit.errors import RamanError, UsageError
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
-from ramankit.infer.predictions import INVALID, UNKNOWN, Predictions
+from ramankit.infer.predictions import Predictions
 from ramankit.infer.report.drawing import SHIFT, shortened, styled, unit_height
+from ramankit.rules import INVALID, UNKNOWN
 from ramankit.text import counted, printable
 
 SUFFIXES = (".png", ".svg", ".pdf")

@@ -9,7 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks, peak_widths
 
 from ramankit.infer.classifier import Classifier
-from ramankit.infer.predictions import INVALID, Predictions
+from ramankit.infer.predictions import Predictions
+from ramankit.rules import INVALID
 from ramankit.spectra import Spectra
 
 Floats = NDArray[np.float64]
