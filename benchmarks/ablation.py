@@ -4,6 +4,7 @@ python benchmarks/ablation.py DATA
 
 Twice over, each set gives up a quarter of its groups, and every fourth class to stand for unknown materials. The
 held-out spectra are scored as measured and after changes simulated here, by other code than the recipe's augmentation.
+None of the sets has classes that are hard to tell apart, so the last column is on simulated biofluids.
 """
 
 import sys
@@ -32,11 +33,12 @@ from ramankit.train.data import gather, split
 from ramankit.train.robust import recipe, teaching
 from ramankit.train.robust.augmentation import Limits
 from ramankit.train.settings import Settings
+from ramankit.train.simulation import simulate_biofluids
 from ramankit.train.splitting import assign_folds
 
 TASKS = ("polymers", "minerals", "melanoma")
 COLUMNS = ("as measured", "axis", "resolution", "response, fluorescence", "noise", "pigment", "unknowns", "blanks")
-SPLITS = (0, 1)
+PROBLEMS = [*product(TASKS, (0, 1)), ("biofluids", 0)]
 
 
 class Problem:
@@ -52,9 +54,6 @@ class Problem:
         self.unknown = conditions(data.intensities[targets < 0], data.axis, dirt)
         self.blanks = cosmic_rays(2000, len(data.axis))
 
-    def train(self, **settings):
-        return recipes.train([split(self.training, 0)], Settings(**settings)).scorer
-
     @torch.no_grad()
     def score(self, scorer):
         known, unknown, blanks = (
@@ -63,6 +62,20 @@ class Problem:
         familiar, *foreign = (torch.cat([novelty for _, novelty in outputs]) for outputs in (known, unknown, blanks))
         aurocs = [roc_auc_score([0] * len(familiar) + [1] * len(x), torch.cat([familiar, x])) for x in foreign]
         return [*(np.mean(logits.argmax(1).numpy() == self.truth) for logits, _ in known), *aurocs]
+
+
+class Biofluids:
+    def __init__(self):
+        self.training, self.others = gather([simulate_biofluids(60)]), gather([simulate_biofluids(2000, 1, each=1)])
+
+    @torch.no_grad()
+    def score(self, scorer):
+        logits, _ = scorer(min_max(torch.from_numpy(self.others.intensities)))
+        return [np.mean(logits.argmax(1).numpy() == self.others.targets)]
+
+
+def train(problem, **settings):
+    return recipes.train([split(problem.training, 0)], Settings(**settings)).scorer
 
 
 def conditions(rows, axis, dirt):
@@ -136,31 +149,32 @@ ONE_NETWORK = {
 @cache
 def problem_of(folder, task, part):
     torch.set_num_threads(1)
-    return Problem(Path(folder), task, part)
+    return Problem(Path(folder), task, part) if task in TASKS else Biofluids()
 
 
-def trial(folder, name, task, part):
+def trial(folder, name, which):
     """The scores of the rows that one training gives."""
-    problem = problem_of(folder, task, part)
+    problem = problem_of(folder, *which)
     if name in BLEND:
-        scorer = problem.train()
+        scorer = train(problem)
         scores = {row: problem.score(without(scorer, *parts)) for row, parts in BLEND.items()}
     else:
         with ONE_NETWORK[name]:
-            scores = {name: problem.score(problem.train(model="bandnet", seed=int("another seed" in name)))}
-    print(task, part, {row: np.round(values, 3).tolist() for row, values in scores.items()}, flush=True)
+            scores = {name: problem.score(train(problem, model="bandnet", seed=int("another seed" in name)))}
+    print(*which, {row: np.round(values, 3).tolist() for row, values in scores.items()}, flush=True)
     return scores
 
 
 def main(folder):
-    jobs = list(product([next(iter(BLEND)), *ONE_NETWORK], TASKS, SPLITS))
+    jobs = list(product([next(iter(BLEND)), *ONE_NETWORK], PROBLEMS))
     table = defaultdict(list)
     with ProcessPoolExecutor() as pool:
         for scores in pool.map(partial(trial, folder), *zip(*jobs, strict=True)):
             for row, values in scores.items():
                 table[row].append(values)
-    rows = [[row, *(f"{100 * value:.1f}" for value in np.mean(scores, 0))] for row, scores in table.items()]
-    replace_table("robust.md", "ablation", markdown(["", *COLUMNS], rows))
+    means = {row: [*np.mean(real, 0), *simulated] for row, (*real, simulated) in table.items()}
+    rows = [[row, *(f"{100 * value:.1f}" for value in values)] for row, values in means.items()]
+    replace_table("robust.md", "ablation", markdown(["", *COLUMNS, "biofluids"], rows))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ramankit.errors import UsageError
+from ramankit.errors import RamanError, UsageError
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.exporting import class_map_path, export
 from ramankit.files import StrPath, check_output
@@ -17,6 +17,7 @@ from ramankit.infer.report import model_report
 from ramankit.models.registry import network_class
 from ramankit.spectra import ReadOptions, Spectra, Unreadable, input_files, read_labelled
 from ramankit.spectra.labels import Data, given_and_paths
+from ramankit.spectra.reading import STANDARD_INPUT
 from ramankit.text import counted
 from ramankit.train import diagnostics, recipes
 from ramankit.train.compute import choose_device
@@ -65,6 +66,8 @@ def fit(
         made = f"{ancestor.card.architecture} under the {ancestor.card.recipe} recipe"
         raise UsageError(f"{parent}: holds {made}; adapting it cannot change the model, the recipe or the range")
     (given, paths), (later_given, later_paths) = given_and_paths(data), given_and_paths(finetune)
+    if absent := [path for path in paths + later_paths if path != STANDARD_INPUT and not Path(path).exists()]:
+        raise RamanError(f"{absent[0]}: no such file or folder")  # Or a slip of the finger would lose a class.
     if output is not None:
         for path in outputs(output, report):
             check_output(path, [*input_files(paths + later_paths), *filter(None, [parent])])

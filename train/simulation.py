@@ -1,4 +1,4 @@
-"""Simulated spectra of common polymers, for the demo and for tests. They are no substitute for measurements."""
+"""Simulated spectra, for the demo, tests and benchmarks. They are no substitute for measurements."""
 
 from collections.abc import Sequence
 
@@ -62,3 +62,19 @@ def simulate_polymers(
     labels = [name for name in materials for _ in range(per_class)]
     groups = [f"instrument {number + 1}" for number in instrument] * len(materials)
     return Spectra(shifts, np.concatenate(blocks).round(1), labels, groups, source="simulated")
+
+
+def simulate_biofluids(patients: int, seed: int = 0, each: int = 5) -> Spectra:
+    """Mixtures of 30 invented molecules. Two diagnoses differ in the mixture about as much as two patients do."""
+    chemistry, random = np.random.default_rng(0), np.random.default_rng([1, seed])
+    axis, patient = np.linspace(500, 1800, 1000), np.repeat(np.arange(patients), each)
+    centres, widths, heights = chemistry.uniform((500, 5, 0), (1800, 20, 1), (30, 12, 3)).T[..., None]
+    usual, disease = chemistry.normal(0, [[1], [0.12]], (2, 30))
+    habits = chemistry.normal(0, 0.08, (6, 30))  # Molecules that vary together
+    personal = random.normal(size=(patients, 6)) @ habits + random.normal(0, 0.1, (patients, 30))
+    amounts = np.exp(usual + personal + disease * (np.arange(patients) % 2)[:, None])
+    rows = (amounts @ (heights**2 / (1 + ((axis - centres) / widths) ** 2)).sum(0))[patient]
+    rows = rows / rows.max() + random.uniform(0, 2, (len(rows), 1)) * (1800 / (axis + 1000))
+    rows += random.normal(0, 0.005, rows.shape)
+    labels = np.array(["healthy", "ill"])[patient % 2]
+    return Spectra(axis, rows, list(labels), [f"patient {number + 1}" for number in patient], source="simulated")

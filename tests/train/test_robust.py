@@ -3,12 +3,15 @@ import pytest
 import torch
 
 from ramankit.errors import RamanError, UsageError
+from ramankit.export import Checkpoint
 from ramankit.infer import Classifier, evaluate
-from ramankit.spectra import Spectra, read, write
+from ramankit.models.identifier import min_max
+from ramankit.spectra import Spectra, read, resample, write
 from ramankit.train import fit
 from ramankit.train.commands import main as raman_train
-from ramankit.train.robust import blending
-from ramankit.train.simulation import simulate_polymers
+from ramankit.train.robust import blending, threshold
+from ramankit.train.robust.augmentation import Augmenter, Limits
+from ramankit.train.simulation import simulate_biofluids, simulate_polymers
 
 RANDOM = np.random.default_rng(0)
 
@@ -30,6 +33,57 @@ def invented(counts, points=300):
 
 def test_it_survives_another_instrument(model, samples):
     assert evaluate(Classifier(model), on_another_instrument(read(samples))).accuracy >= 0.95
+
+
+@pytest.mark.parametrize("error", [-18, 0, 18])
+def test_it_measures_a_large_axis_error_and_still_answers(model, samples, error):
+    real, checkpoint = read(samples), Checkpoint.load(model.with_suffix(".pt"))
+    spectra, blend, axis = (
+        Spectra(real.axis + error, real.intensities, real.labels),
+        checkpoint.scorer,
+        checkpoint.card.axis,
+    )
+    bands = blend.views.bands(min_max(torch.from_numpy(resample(spectra, np.array(axis))[0])))
+    _, points = blend.library(blend.views(bands, "levelled"))
+    assert float(points.median()) * (axis[1] - axis[0]) == pytest.approx(error, abs=3)
+    summary = evaluate(Classifier(model), spectra).summary()
+    assert summary["accuracy"] == 1
+    assert summary["answered"] >= 0.9
+
+
+def test_it_sees_through_a_pigment(model, samples):
+    real = read(samples)
+    centres = np.random.default_rng(1).uniform(600, 1600, (len(real), 4, 1))
+    pigment = (1 / (1 + ((real.axis - centres) / 8) ** 2)).sum(1) * np.ptp(real.intensities, axis=1, keepdims=True)
+    assert evaluate(Classifier(model), Spectra(real.axis, real.intensities + 3 * pigment, real.labels)).accuracy > 0.9
+
+
+def test_a_small_difference_is_found_among_large_ones_between_patients(tmp_path):
+    fit(simulate_biofluids(60), tmp_path / "m.onnx", model="linear", report=False)
+    assert evaluate(Classifier(tmp_path / "m.onnx"), simulate_biofluids(1000, seed=1, each=1)).accuracy > 0.86
+
+
+def test_each_member_of_a_family_gets_a_reference():
+    species = invented([12] * 8)
+    families = Spectra(species.axis, species.intensities, [int(label) % 2 for label in species.labels])
+    trained = fit(families, None, epochs=2)
+    with torch.no_grad():
+        opinions, _ = trained.scorer.opinions(min_max(torch.from_numpy(trained.held_out.intensities)))
+    assert opinions["library"][np.arange(len(families)), trained.held_out.targets].min() > 0.9
+    assert (opinions["kernel"].argmax(1).numpy() == trained.held_out.targets).all()
+
+
+@pytest.mark.parametrize(
+    ("of_simulated", "wanted", "chosen"),
+    [(1.0, 0.1, 0.45), (1.0, 0.7, 0.7), (0.6, 0.7, 0.54), (0.0, 0.7, 0.2)],
+    ids=["usual", "loosened", "below the blanks", "a class of blanks"],
+)
+def test_the_threshold_loosens_only_as_far_as_is_safe(of_simulated, wanted, chosen):
+    def scorer(spectra):
+        return None, torch.full((len(spectra),), of_simulated)
+
+    augmenter = Augmenter(torch.linspace(400, 1800, 64), Limits())
+    assert threshold.choose(scorer, augmenter, torch.rand(5, 64), wanted) == pytest.approx(chosen)
 
 
 def test_it_answers_what_it_knows_and_refuses_what_it_does_not(model, samples):
@@ -100,6 +154,12 @@ def test_hopeless_sets_are_refused():
         fit(invented([9]), None)
     with pytest.raises(RamanError, match="single spectrum"):
         fit(invented([1, 1]), None)
+
+
+def test_a_mistyped_path_stops_the_training(samples, tmp_path):
+    with pytest.raises(RamanError, match="typo: no such file"):
+        fit([samples, tmp_path / "typo"], tmp_path / "m.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_trains_from_a_folder_for_each_class(tmp_path, monkeypatch):

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool1d
 
 RIDGES = (3.0, 0.5, 0.1, 0.02)  # From the most cautious
-REACH = 24  # Points
-DISTANT_TRUST = 0.2
+REACH = 40  # Points
+DISTANT_TRUST = 0.85  # At most
+SMOOTHNESS = 10.0
 
 
 class Moments(NamedTuple):
@@ -18,15 +18,17 @@ class Moments(NamedTuple):
     def state(self, ridge: float) -> dict[str, Tensor]:
         """The state of a linear layer that gives the logits.
 
-        Neighbouring points really vary together. Between distant ones, much of what a small set shows is chance.
+        Neighbouring points really vary together. Between distant ones, part of what a small set shows is chance, and
+        the larger the ridge, the less of it is believed. Bands are wider than noise, so rough weights cost extra.
         """
-        index = torch.arange(len(self.covariance))
-        taper = DISTANT_TRUST + (1 - DISTANT_TRUST) * (-(index[:, None] - index).abs() / REACH).exp()
-        variance = self.covariance.diagonal()
-        local = avg_pool1d(variance[None], REACH + 1, 1, REACH // 2, count_include_pad=False)[0]
-        floor = (local + variance.mean()) / 2 + 1e-3 * self.means.var(0).mean() + 1e-9
+        identity, index = torch.eye(len(self.covariance)), torch.arange(len(self.covariance))
+        nearness = (-(((index[:, None] - index) / REACH) ** 2).clamp(max=60) / 2).exp()
+        taper = nearness + DISTANT_TRUST / (1 + ridge) * (1 - nearness)
+        curvature = identity.diff(n=2, dim=0)
+        scale = self.covariance.diagonal().mean() + 1e-3 * self.means.var(0).mean() + 1e-9
+        penalty = scale * (ridge * identity + SMOOTHNESS * curvature.T @ curvature)
         centre = self.means.mean(0)
-        weight = torch.linalg.solve(self.covariance * taper + ridge * floor.diag(), (self.means - centre).T).T
+        weight = torch.linalg.solve(self.covariance * taper + penalty, (self.means - centre).T).T
         return {"weight": weight, "bias": -(weight * (self.means + centre)).sum(1) / 2}
 
 
