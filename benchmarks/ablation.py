@@ -4,7 +4,7 @@ python benchmarks/ablation.py DATA
 
 Twice over, each set gives up a quarter of its groups, and every fourth class to stand for unknown materials. The
 held-out spectra are scored as measured and after changes simulated here, by other code than the recipe's augmentation.
-None of the sets has classes that are hard to tell apart, so the last column is on simulated biofluids.
+The last two columns are a real change, to melanoma's 60 adapting spectra, and simulated strains that differ little.
 """
 
 import sys
@@ -30,15 +30,16 @@ from ramankit.models.identifier import min_max
 from ramankit.spectra import read
 from ramankit.train import recipes
 from ramankit.train.data import gather, split
-from ramankit.train.robust import recipe, teaching
+from ramankit.train.robust import recipe, teaching, threshold
 from ramankit.train.robust.augmentation import Limits
 from ramankit.train.settings import Settings
-from ramankit.train.simulation import simulate_biofluids
+from ramankit.train.simulation import simulate_cultures
 from ramankit.train.splitting import assign_folds
 
 TASKS = ("polymers", "minerals", "melanoma")
-COLUMNS = ("as measured", "axis", "resolution", "response, fluorescence", "noise", "pigment", "unknowns", "blanks")
-PROBLEMS = [*product(TASKS, (0, 1)), ("biofluids", 0)]
+CONDITIONS = ("as measured", "axis", "resolution", "response", "fluorescence", "noise", "pigment", "cosmic rays")
+COLUMNS = (*CONDITIONS, "answered", "blanks refused", "unknowns", "surface", "strains")
+PROBLEMS = [*product(TASKS, (0, 1)), ("surface", 0), ("strains", 0)]
 
 
 class Problem:
@@ -56,17 +57,21 @@ class Problem:
 
     @torch.no_grad()
     def score(self, scorer):
-        known, unknown, blanks = (
-            [scorer(min_max(x)) for x in part] for part in (self.known, self.unknown, [self.blanks])
-        )
-        familiar, *foreign = (torch.cat([novelty for _, novelty in outputs]) for outputs in (known, unknown, blanks))
-        aurocs = [roc_auc_score([0] * len(familiar) + [1] * len(x), torch.cat([familiar, x])) for x in foreign]
-        return [*(np.mean(logits.argmax(1).numpy() == self.truth) for logits, _ in known), *aurocs]
+        known, unknown = ([scorer(min_max(x)) for x in part] for part in (self.known, self.unknown))
+        familiar, foreign = (torch.cat([novelty for _, novelty in outputs]) for outputs in (known, unknown))
+        right = np.array([logits.argmax(1).numpy() == self.truth for logits, _ in known])
+        return [
+            *right.mean(1),
+            np.mean(right.ravel() & (familiar <= threshold.USUAL).numpy()),
+            np.mean(scorer(min_max(self.blanks))[1].numpy() > threshold.USUAL),
+            roc_auc_score([0] * len(familiar) + [1] * len(foreign), torch.cat([familiar, foreign])),
+        ]
 
 
-class Biofluids:
-    def __init__(self):
-        self.training, self.others = gather([simulate_biofluids(60)]), gather([simulate_biofluids(2000, 1, each=1)])
+class Transfer:
+    def __init__(self, training, others):
+        self.training = gather([training])
+        self.others = gather([others], self.training.axis, self.training.classes)
 
     @torch.no_grad()
     def score(self, scorer):
@@ -90,10 +95,12 @@ def conditions(rows, axis, dirt):
     gains = [np.interp(place, np.linspace(0, 1, 5), random.lognormal(0, 0.5, 5) * [1, 1, 1, 0.2, 0.03]) for _ in rows]
     glow = uniform(0, 20) * np.exp(-place * uniform(1, 4)) * (1 + 0.01 * np.sin(place * uniform(60, 200)))
     noisy = bands + uniform(0, 0.5) * random.standard_normal(rows.shape)
-    noisy[np.arange(len(rows)), random.integers(len(axis), size=len(rows))] += uniform(0, 5)[:, 0]
+    faded = bands * gains / np.max(bands * gains, 1, keepdims=True) + uniform(0, 0.05) * random.normal(size=rows.shape)
+    rays = np.zeros(rows.shape)
+    np.put_along_axis(rays, random.integers(len(axis), size=(len(rows), 3)), 20 ** uniform(0, 1), 1)
     pigments = min_max(torch.from_numpy(random.choice(dirt, len(rows)))).numpy()
     pigmented = bands + 15 ** uniform(0, 1) * np.array([np.interp(2 * place, place, x) for x in pigments])
-    changed = rows, moved, blurred, bands * gains + glow, noisy, pigmented
+    changed = rows, moved, blurred, faded, bands + glow, noisy, pigmented, bands + gaussian_filter1d(rays, 0.6)
     return [torch.tensor(np.array(x), dtype=torch.float32) for x in changed]
 
 
@@ -136,10 +143,11 @@ BLEND = {
     "- plain networks": ["plain_networks"],
     "- discriminants": ["levelled_discriminant", "plain_discriminant"],
 }
+RETRAINED = {"the whole recipe, another seed": nullcontext(), "- response": limits(response=0)}
 ONE_NETWORK = {
     "one levelled network": nullcontext(),
     "the same, another seed": nullcontext(),
-    **{f"- {name.replace('_', ' ')}": limits(**{name: 0}) for name in vars(Limits())},
+    **{f"- {name.replace('_', ' ')}": limits(**{name: 0}) for name in vars(Limits()) if name != "response"},
     "- impostors": lesson(impostors=0),
     "- levelling": patch.object(views.Views, "forward", unlevelled),
     "- baseline removal": patch.object(views.Views, "bands", lambda _, spectra: spectra),
@@ -149,7 +157,11 @@ ONE_NETWORK = {
 @cache
 def problem_of(folder, task, part):
     torch.set_num_threads(1)
-    return Problem(Path(folder), task, part) if task in TASKS else Biofluids()
+    if task == "surface":
+        return Transfer(*(read(Path(folder) / f"melanoma/{name}.csv.gz") for name in ("train", "finetune")))
+    if task == "strains":
+        return Transfer(simulate_cultures(6), simulate_cultures(800, each=1, seed=1))
+    return Problem(Path(folder), task, part)
 
 
 def trial(folder, name, which):
@@ -159,22 +171,23 @@ def trial(folder, name, which):
         scorer = train(problem)
         scores = {row: problem.score(without(scorer, *parts)) for row, parts in BLEND.items()}
     else:
-        with ONE_NETWORK[name]:
-            scores = {name: problem.score(train(problem, model="bandnet", seed=int("another seed" in name)))}
+        with (RETRAINED | ONE_NETWORK)[name]:
+            model = "bandnet" if name in ONE_NETWORK else None
+            scores = {name: problem.score(train(problem, model=model, seed=int("another seed" in name)))}
     print(*which, {row: np.round(values, 3).tolist() for row, values in scores.items()}, flush=True)
     return scores
 
 
 def main(folder):
-    jobs = list(product([next(iter(BLEND)), *ONE_NETWORK], PROBLEMS))
+    jobs = list(product([next(iter(BLEND)), *RETRAINED, *ONE_NETWORK], PROBLEMS))
     table = defaultdict(list)
     with ProcessPoolExecutor() as pool:
         for scores in pool.map(partial(trial, folder), *zip(*jobs, strict=True)):
             for row, values in scores.items():
                 table[row].append(values)
-    means = {row: [*np.mean(real, 0), *simulated] for row, (*real, simulated) in table.items()}
+    means = {row: [*np.mean(real, 0), *surface, *strains] for row, (*real, surface, strains) in table.items()}
     rows = [[row, *(f"{100 * value:.1f}" for value in values)] for row, values in means.items()]
-    replace_table("robust.md", "ablation", markdown(["", *COLUMNS, "biofluids"], rows))
+    replace_table("robust.md", "ablation", markdown(["", *COLUMNS], rows))
 
 
 if __name__ == "__main__":

@@ -64,17 +64,20 @@ def simulate_polymers(
     return Spectra(shifts, np.concatenate(blocks).round(1), labels, groups, source="simulated")
 
 
-def simulate_biofluids(patients: int, seed: int = 0, each: int = 5) -> Spectra:
-    """Mixtures of 30 invented molecules. Two diagnoses differ in the mixture about as much as two patients do."""
+def simulate_cultures(days: int, each: int = 30, seed: int = 0) -> Spectra:
+    """Single cells of five strains, as mixtures of 30 invented molecules. The groups are the days.
+
+    Two strains differ about as much as two cells of one strain do, and each day has its own medium and calibration.
+    """
     chemistry, random = np.random.default_rng(0), np.random.default_rng([1, seed])
-    axis, patient = np.linspace(500, 1800, 1000), np.repeat(np.arange(patients), each)
+    axis, (day, strain, _) = np.linspace(500, 1800, 1000), np.indices((days, 5, each)).reshape(3, -1)
     centres, widths, heights = chemistry.uniform((500, 5, 0), (1800, 20, 1), (30, 12, 3)).T[..., None]
-    usual, disease = chemistry.normal(0, [[1], [0.12]], (2, 30))
-    habits = chemistry.normal(0, 0.08, (6, 30))  # Molecules that vary together
-    personal = random.normal(size=(patients, 6)) @ habits + random.normal(0, 0.1, (patients, 30))
-    amounts = np.exp(usual + personal + disease * (np.arange(patients) % 2)[:, None])
-    rows = (amounts @ (heights**2 / (1 + ((axis - centres) / widths) ** 2)).sum(0))[patient]
-    rows = rows / rows.max() + random.uniform(0, 2, (len(rows), 1)) * (1800 / (axis + 1000))
+    molecules = (heights**2 / (1 + ((axis - centres) / widths) ** 2)).sum(0)
+    usual, strains = chemistry.normal(0, 1, 30), chemistry.normal(0, 0.1, (5, 30))
+    habits = chemistry.normal(0, 0.06, (6, 30))  # Molecules that vary together
+    cells = random.normal(size=(len(day), 6)) @ habits + random.normal(0, 0.08, (len(day), 30))
+    rows = np.exp(usual + strains[strain] + cells + random.normal(0, 0.06, (days, 30))[day]) @ molecules
+    rows += np.gradient(rows, axis, axis=1) * random.normal(0, 1, (days, 1))[day]
+    rows = rows / rows.max() + random.uniform(0, 2, (len(day), 1)) * (1800 / (axis + 1000))
     rows += random.normal(0, 0.005, rows.shape)
-    labels = np.array(["healthy", "ill"])[patient % 2]
-    return Spectra(axis, rows, list(labels), [f"patient {number + 1}" for number in patient], source="simulated")
+    return Spectra(axis, rows, [f"strain {n + 1}" for n in strain], [f"day {n + 1}" for n in day], source="simulated")

@@ -11,7 +11,7 @@ from ramankit.train import fit
 from ramankit.train.commands import main as raman_train
 from ramankit.train.robust import blending, threshold
 from ramankit.train.robust.augmentation import Augmenter, Limits
-from ramankit.train.simulation import simulate_biofluids, simulate_polymers
+from ramankit.train.simulation import simulate_cultures, simulate_polymers
 
 RANDOM = np.random.default_rng(0)
 
@@ -58,9 +58,9 @@ def test_it_sees_through_a_pigment(model, samples):
     assert evaluate(Classifier(model), Spectra(real.axis, real.intensities + 3 * pigment, real.labels)).accuracy > 0.9
 
 
-def test_a_small_difference_is_found_among_large_ones_between_patients(tmp_path):
-    fit(simulate_biofluids(60), tmp_path / "m.onnx", model="linear", report=False)
-    assert evaluate(Classifier(tmp_path / "m.onnx"), simulate_biofluids(1000, seed=1, each=1)).accuracy > 0.86
+def test_a_small_difference_is_found_among_large_ones_between_cells(tmp_path):
+    fit(simulate_cultures(6), tmp_path / "m.onnx", model="linear", report=False)
+    assert evaluate(Classifier(tmp_path / "m.onnx"), simulate_cultures(200, each=1, seed=1)).accuracy > 0.84
 
 
 def test_each_member_of_a_family_gets_a_reference():

@@ -26,7 +26,7 @@ class Limits:
     etalon: float = 0.06  # Of the fluorescence
     contamination: float = 10.0  # A pigment can far outshine its host.
     noise: float = 0.45
-    spikes: float = 0.15  # Share of the spectra
+    spikes: float = 20.0
 
 
 class Augmenter:
@@ -54,9 +54,10 @@ class Augmenter:
         noise = self.sometimes(0.6, strength) * limits.noise * self.decades(count, 1.5) * self.noise(count)
         spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (glow + noise)
 
-        pixel = (self.uniform(count) * self.points).long().clamp(max=self.points - 1)
-        spike = height * 3 * self.uniform(count) * self.sometimes(limits.spikes, strength)
-        return spectra.scatter_add(1, pixel, spike)
+        spike = height * self.sometimes(0.25, strength) * limits.spikes * self.decades(count, 1.5)
+        # Resampling shares a cosmic ray among neighbouring points.
+        pixels = (self.uniform(count) * (self.points - 3)).long() + torch.arange(3, device=self.device)
+        return spectra.scatter_add(1, pixels, spike * torch.rand(count, 3, device=self.device) ** 2)
 
     def response(self, count: int) -> Tensor:
         """The logarithm of a gain: slow waves, and often a detector that fades at one end."""

@@ -1,6 +1,6 @@
 """Choosing and calibrating on held-out spectra."""
 
-from collections.abc import Iterable
+import math
 
 import numpy as np
 import torch
@@ -39,15 +39,17 @@ def sharpness(logits: Tensor, targets: Tensor) -> float:
     return float(likeliest(logits[None], targets))
 
 
-def choose(candidates: Iterable[Tensor], targets: Tensor) -> int:
-    """The first of the candidates' logits that the held-out spectra cannot tell from the best.
+def choose(candidates: Tensor, targets: Tensor) -> int:
+    """For logits [candidates, spectra, classes], the first that the held-out spectra cannot tell from the best.
 
     They come from the same instrument as the rest, so a narrow win there is no reason to give up a safer choice.
+    But the less of the task is solved even there, the less is worth paying for safety elsewhere.
     """
     losses = torch.stack([cross_entropy(x * sharpness(x, targets), targets, reduction="none") for x in candidates])
-    excess = losses - losses[losses.mean(1).argmin()]
+    best = losses[losses.mean(1).argmin()]
+    excess, solved = losses - best, 1 - best.mean() / math.log(candidates.shape[2])
     standard_error = excess.std(1, correction=0) / len(targets) ** 0.5
-    return int(torch.nonzero(excess.mean(1) <= standard_error / 2 + NEGLIGIBLE + LUCK / len(targets))[0])
+    return int(torch.nonzero(excess.mean(1) <= solved**2 * (standard_error / 2 + NEGLIGIBLE + LUCK / len(targets)))[0])
 
 
 def blend_weights(members: Tensor, targets: Tensor, preferred: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,5 +57,5 @@ def blend_weights(members: Tensor, targets: Tensor, preferred: Tensor) -> tuple[
     scales = torch.tensor([sharpness(logits, targets) for logits in members])
     goal, start = likeliest(members, targets) / scales, preferred / preferred.sum()
     shares = start.lerp(goal / goal.sum(), torch.tensor(CONCESSIONS)[:, None])
-    best = shares[choose((torch.tensordot(share * scales, members, 1) for share in shares), targets)]
+    best = shares[choose(torch.tensordot(shares * scales, members, 1), targets)]
     return best, best * scales * sharpness(torch.tensordot(best * scales, members, 1), targets)
