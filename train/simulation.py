@@ -67,7 +67,8 @@ def simulate_polymers(
 def simulate_cultures(days: int, each: int = 30, seed: int = 0) -> Spectra:
     """Single cells of five strains, as mixtures of 30 invented molecules. The groups are the days.
 
-    Two strains differ about as much as two cells of one strain do, and each day has its own medium and calibration.
+    Two strains differ about as much as two cells of one strain do, and each day has its own medium, calibration
+    and detector response.
     """
     chemistry, random = np.random.default_rng(0), np.random.default_rng([1, seed])
     axis, (day, strain, _) = np.linspace(500, 1800, 1000), np.indices((days, 5, each)).reshape(3, -1)
@@ -79,5 +80,6 @@ def simulate_cultures(days: int, each: int = 30, seed: int = 0) -> Spectra:
     rows = np.exp(usual + strains[strain] + cells + random.normal(0, 0.06, (days, 30))[day]) @ molecules
     rows += np.gradient(rows, axis, axis=1) * random.normal(0, 1, (days, 1))[day]
     rows = rows / rows.max() + random.uniform(0, 2, (len(day), 1)) * (1800 / (axis + 1000))
-    rows += random.normal(0, 0.005, rows.shape)
+    waves = np.cos(np.arange(1, 41)[:, None] * np.linspace(0, np.pi, len(axis))) / np.arange(1, 41)[:, None]
+    rows = rows * np.exp(random.normal(0, 0.03, (days, 40)) @ waves)[day] + random.normal(0, 0.005, rows.shape)
     return Spectra(axis, rows, [f"strain {n + 1}" for n in strain], [f"day {n + 1}" for n in day], source="simulated")

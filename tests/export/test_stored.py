@@ -7,14 +7,26 @@ import pytest
 
 from ramankit.export import Checkpoint, export
 from ramankit.infer import Classifier, evaluate
+from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
 
+FOLDER = Path(__file__).with_name("stored")
+NAMES = ["robust.1", "paper.1", "robust.2"]
 
-@pytest.mark.parametrize("name", ["robust.1", "paper.1"])
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_stored_checkpoint_still_gives_the_answers_of_its_model_file(name, tmp_path):
-    folder, spectra = Path(__file__).with_name("stored"), simulate_polymers(10, 1, ["PE", "PP", "PS"])
-    export(Checkpoint.load(folder / f"{name}.pt"), tmp_path / "again.onnx")
-    then, now = (evaluate(Classifier(path), spectra) for path in (folder / f"{name}.onnx", tmp_path / "again.onnx"))
+    spectra = simulate_polymers(10, 1, ["PE", "PP", "PS"])
+    export(Checkpoint.load(FOLDER / f"{name}.pt"), tmp_path / "again.onnx")
+    then, now = (evaluate(Classifier(path), spectra) for path in (FOLDER / f"{name}.onnx", tmp_path / "again.onnx"))
     assert then.accuracy > 0.8
     np.testing.assert_allclose(now.probabilities, then.probabilities, atol=1e-4)
     np.testing.assert_allclose(now.novelty, then.novelty, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_checkpoint_can_be_adapted(name, tmp_path):
+    new = simulate_polymers(8, 2, ["PE", "PP"])
+    fit(new, tmp_path / "adapted.onnx", parent=FOLDER / f"{name}.pt", epochs=10, report=False)
+    spectra = simulate_polymers(10, 1, ["PE", "PP", "PS"])
+    assert evaluate(Classifier(tmp_path / "adapted.onnx"), spectra).accuracy > 0.8

@@ -60,7 +60,7 @@ def test_it_sees_through_a_pigment(model, samples):
 
 def test_a_small_difference_is_found_among_large_ones_between_cells(tmp_path):
     fit(simulate_cultures(6), tmp_path / "m.onnx", model="linear", report=False)
-    assert evaluate(Classifier(tmp_path / "m.onnx"), simulate_cultures(200, each=1, seed=1)).accuracy > 0.84
+    assert evaluate(Classifier(tmp_path / "m.onnx"), simulate_cultures(200, each=1, seed=1)).accuracy > 0.66
 
 
 def test_each_member_of_a_family_gets_a_reference():
