@@ -38,7 +38,7 @@ from ramankit.train.splitting import assign_folds
 
 TASKS = ("polymers", "minerals", "melanoma")
 CONDITIONS = ("as measured", "axis", "resolution", "response", "fluorescence", "noise", "pigment", "cosmic rays")
-COLUMNS = (*CONDITIONS, "answered", "blanks refused", "unknowns", "surface", "strains")
+COLUMNS = ("accuracy", *CONDITIONS, "blanks refused", "unknowns", "surface", "strains")
 PROBLEMS = [*product(TASKS, (0, 1)), ("surface", 0), ("strains", 0)]
 
 
@@ -61,8 +61,8 @@ class Problem:
         familiar, foreign = (torch.cat([novelty for _, novelty in outputs]) for outputs in (known, unknown))
         right = np.array([logits.argmax(1).numpy() == self.truth for logits, _ in known])
         return [
-            *right.mean(1),
-            np.mean(right.ravel() & (familiar <= threshold.USUAL).numpy()),
+            right.mean(),
+            *np.mean(right & (familiar <= threshold.USUAL).numpy().reshape(right.shape), 1),
             np.mean(scorer(min_max(self.blanks))[1].numpy() > threshold.USUAL),
             roc_auc_score([0] * len(familiar) + [1] * len(foreign), torch.cat([familiar, foreign])),
         ]
@@ -80,7 +80,7 @@ class Transfer:
 
 
 def train(problem, **settings):
-    return recipes.train([split(problem.training, 0)], Settings(**settings)).scorer
+    return recipes.train([split(problem.training, 0)], Settings(**settings))
 
 
 def conditions(rows, axis, dirt):
@@ -120,13 +120,14 @@ def lesson(**changes):
     return patch.dict(teaching.LESSONS, levelled=replace(teaching.LESSONS["levelled"], **changes))
 
 
-def without(scorer, *parts):
-    scorer = deepcopy(scorer)
-    for part in parts:
-        if part == "axis correction":
-            scorer.library.costs *= 1000
-        else:
-            scorer.trust[MEMBERS.index(part)] = 0
+def without(trained, *parts):
+    """The other members take over the share of those that go."""
+    scorer = deepcopy(trained.scorer)
+    if parts == ("axis correction",):
+        scorer.library.costs *= 1000
+    else:
+        scorer.trust[[MEMBERS.index(part) for part in parts]] = 0
+        scorer.trust /= 1 - sum(trained.card.training[part] for part in parts)
     return scorer
 
 
@@ -168,12 +169,12 @@ def trial(folder, name, which):
     """The scores of the rows that one training gives."""
     problem = problem_of(folder, *which)
     if name in BLEND:
-        scorer = train(problem)
-        scores = {row: problem.score(without(scorer, *parts)) for row, parts in BLEND.items()}
+        trained = train(problem)
+        scores = {row: problem.score(without(trained, *parts)) for row, parts in BLEND.items()}
     else:
         with (RETRAINED | ONE_NETWORK)[name]:
             model = "bandnet" if name in ONE_NETWORK else None
-            scores = {name: problem.score(train(problem, model=model, seed=int("another seed" in name)))}
+            scores = {name: problem.score(train(problem, model=model, seed=int("another seed" in name)).scorer)}
     print(*which, {row: np.round(values, 3).tolist() for row, values in scores.items()}, flush=True)
     return scores
 
