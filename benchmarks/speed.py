@@ -4,8 +4,9 @@ import json
 import subprocess
 import sys
 from functools import partial
+from itertools import product
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from documenting import markdown, replace_table
 
@@ -26,7 +27,8 @@ class Run:
         return [record for record in records if record.items() >= wanted.items()]
 
     def seconds(self, test, **wanted):
-        return self.all(test, **wanted)[0]["seconds"]
+        """The median of its turns."""
+        return median(record["seconds"] for record in self.all(test, **wanted))
 
     def fastest(self, name, kinds, runtimes, single):
         """The best seconds a spectrum, and the record that has it."""
@@ -55,7 +57,7 @@ def files(run, kinds, runtimes):
 
 
 def peak(run):
-    ceiling = max(product["macs"] / product["seconds"] for product in run.all("test_matrix_product"))
+    ceiling = max(each["macs"] / each["seconds"] for each in run.all("test_matrix_product"))
     rows = [["a lone matrix product", "", f"{ceiling / 1e9:.0f}", "100%"]]
     for name in (*PUBLISHED, "default"):
         macs = run.all("test_file", name=name, kind="float32", runtime="onnxruntime", batch=1)[0]["macs"]
@@ -86,27 +88,27 @@ def interfaces(run):
         )
         for name in ("ramannet", "sanet", "default")
     ]
-    small, large = run.all("test_streaming")
-    parsing, arrow, model = (record["seconds"] for record in run.all("test_streaming_parts"))
-    job = f"`raman-infer`, 200,000 spectra, ramannet (peak {large['peak_mb']:.0f} MB)"
+    small, large, parsing, arrow, model = (
+        run.seconds("test_streaming", job=job) for job in (20_000, 200_000, "parsing", "pyarrow", "model")
+    )
+    peaks = [max(record["peak_mb"] for record in run.all("test_streaming", job=job)) for job in (20_000, 200_000)]
+    job = f"`raman-infer`, 200,000 spectra, ramannet (peak {peaks[1]:.0f} MB)"
     rows += [
-        row(job, large["seconds"], f"20,000 spectra (peak {small['peak_mb']:.0f} MB)", small["seconds"]),
-        row("the same", large["seconds"], "our parsing alone + the model alone", parsing + model),
-        row("the same", large["seconds"], "`pyarrow.csv.read_csv` + the model alone", arrow + model),
+        row(job, large, f"20,000 spectra (peak {peaks[0]:.0f} MB)", small),
+        row("the same", large, "our parsing alone + the model alone", parsing + model),
+        row("the same", large, "`pyarrow.csv.read_csv` + the model alone", arrow + model),
     ]
-    for ours in run.all("test_python", interface="Classifier"):
-        bare = run.seconds("test_python", interface="bare file", name=ours["name"], count=ours["count"])
-        rows.append(
-            row(
-                f"`predict`, {ours['count']:,} on another axis, {ours['name']}", ours["seconds"], "a bare session", bare
-            )
+    for name, count in product(("ramannet", "default"), (1, 2_000)):
+        ours, bare = (
+            run.seconds("test_python", interface=side, name=name, count=count) for side in ("Classifier", "bare file")
         )
+        rows.append(row(f"`predict`, {count:,} on another axis, {name}", ours, "a bare session", bare))
     for job, test, key, peer in (
         ("reading 5,000 two-column files", "test_folder", "reader", "numpy.loadtxt"),
         ("reading a wide CSV of 20,000", "test_wide_csv", "reader", "pyarrow"),
         ("resampling 2,000", "test_resampling", "method", "numpy.interp"),
     ):
-        rows.append(row(job, run.seconds(test), f"`{peer}`", run.seconds(test, **{key: peer})))
+        rows.append(row(job, run.all(test)[0]["seconds"], f"`{peer}`", run.seconds(test, **{key: peer})))
     return markdown(["job", "ms", "beside", "ms", "ours / theirs"], rows)
 
 

@@ -12,6 +12,7 @@ from ramankit.spectra import read, stream, write
 from ramankit.train.simulation import simulate_polymers
 
 BLOCK = 2_000
+TURNS = 5  # The sides alternate, so that a machine whose speed drifts treats them alike.
 PEAK = "import atexit; atexit.register(lambda: print(*(l for l in open('/proc/self/status') if 'VmHWM' in l)))"
 
 
@@ -39,39 +40,38 @@ def command(module, *arguments):
     return f"from ramankit.{module} import main; raise SystemExit(main({list(map(str, arguments))}))"
 
 
-@pytest.mark.parametrize("name", ["imports", "ramannet", "sanet", "default"])
+@pytest.mark.parametrize("name", ["imports", "ramannet", "sanet", "default"] * TURNS)
 def test_cold_start(benchmark, files, data, name):
     code = "import os; os.environ['ORT_DISABLE_TELEMETRY'] = '1'; import numpy, onnxruntime"
     if name != "imports":
         code = command("infer.commands", data[1], "--model", files(name)["float32"])
-    output = benchmark.pedantic(python, [code], rounds=15, warmup_rounds=2)
+    output = benchmark.pedantic(python, [code], rounds=4, warmup_rounds=1)
     assert name == "imports" or len(output.splitlines()) == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-@pytest.mark.parametrize("count", [20_000, 200_000])
-def test_streaming(benchmark, files, data, tmp_path, count):
-    code = command("infer.commands", data[count], "--model", files("ramannet")["float32"], "-o", tmp_path / "out.csv")
-    peak = benchmark.pedantic(python, [f"{PEAK}\n{code}"], rounds=3)
-    benchmark.extra_info["peak_mb"] = int(peak.split()[1]) / 1024
-    assert len((tmp_path / "out.csv").read_bytes().splitlines()) == count + 1
-
-
-@pytest.mark.parametrize("part", ["parsing", "pyarrow", "model"])
-def test_streaming_parts(benchmark, files, data, part):
-    classifier = Classifier(files("ramannet")["float32"], "cpu")
-    rows = np.random.default_rng(0).random((BLOCK, 1024), np.float32)
+@pytest.mark.parametrize("job", [20_000, 200_000, "parsing", "model", "pyarrow"] * TURNS)
+def test_streaming(benchmark, files, data, tmp_path, job):
+    """The command on so many spectra, or one part of its work on the most."""
+    model = files("ramannet")["float32"]
+    if job in data:
+        code = command("infer.commands", data[job], "--model", model, "-o", tmp_path / "out.csv")
+        peak = benchmark.pedantic(python, [f"{PEAK}\n{code}"])
+        benchmark.extra_info["peak_mb"] = int(peak.split()[1]) / 1024
+        assert len((tmp_path / "out.csv").read_bytes().splitlines()) == job + 1
+        return
+    classifier, rows = Classifier(model, "cpu"), np.random.default_rng(0).random((BLOCK, 1024), np.float32)
     parts = {
         "parsing": lambda: sum(map(len, stream(data[200_000]))),
         "pyarrow": lambda: len(pyarrow.csv.read_csv(data[200_000])),
         "model": lambda: sum(len(classifier.run(rows)[0]) for _ in range(200_000 // BLOCK)),
     }
-    assert benchmark.pedantic(parts[part], rounds=3) == 200_000
+    assert benchmark.pedantic(parts[job]) == 200_000
 
 
-@pytest.mark.benchmark(max_time=0.5)
+@pytest.mark.benchmark(max_time=0.2, min_rounds=2)
+@pytest.mark.parametrize("interface", ["Classifier", "bare file"] * TURNS)
 @pytest.mark.parametrize("count", [1, BLOCK])
-@pytest.mark.parametrize("interface", ["Classifier", "bare file"])
 @pytest.mark.parametrize("name", ["ramannet", "default"])
 def test_python(benchmark, files, data, name, interface, count):
     classifier, spectra = Classifier(files(name)["float32"], "cpu"), read(data[count])
