@@ -5,11 +5,19 @@ from functools import cache
 import numpy as np
 import plain_models
 import pytest
+import torch
 
 from ramankit.export import export
 from ramankit.spectra import Spectra
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
+
+
+class Product(torch.nn.Linear):
+    """A lone matrix product that fits the cache: as near to the processor's peak as a model could come."""
+
+    def forward(self, spectra):
+        return super().forward(spectra.reshape(-1, self.in_features)).reshape(-1, 1024)
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +26,8 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     simulated = simulate_polymers(10, materials=["PE", "PP", "PS"])
     spectra = Spectra(simulated.axis, simulated.intensities, np.arange(30) // 2)
+    product = str(folder / "product.onnx")
+    plain_models.write(Product(256, 256), product)
 
     @cache
     def files(name):
@@ -30,6 +40,6 @@ def files(tmp_path_factory):
         for kind in ("float32", "int8"):
             export(trained, paths[kind], int8=kind == "int8")
         trained.save(paths.setdefault("checkpoint", str(folder / f"{name}.pt")))
-        return paths
+        return paths | {"product": product}
 
     return files

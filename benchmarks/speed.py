@@ -57,13 +57,15 @@ def files(run, kinds, runtimes):
 
 
 def peak(run):
-    ceiling = max(each["macs"] / each["seconds"] for each in run.all("test_matrix_product"))
-    rows = [["a lone matrix product", "", f"{ceiling / 1e9:.0f}", "100%"]]
+    rows = []
     for name in (*PUBLISHED, "default"):
-        macs = run.all("test_file", name=name, kind="float32", runtime="onnxruntime", batch=1)[0]["macs"]
-        rate = macs / run.fastest(name, ["float32"], ["onnxruntime"], single=False)[0]
-        rows.append([name, f"{macs:,}", f"{rate / 1e9:.0f}", f"{rate / ceiling:.0%}"])
-    return markdown(["float32 file", "MACs executed", "GMAC/s", "of that product"], rows)
+        macs, rates = {}, {}
+        for kind in ("float32", "product"):
+            macs[kind] = run.all("test_file", name=name, kind=kind, runtime="onnxruntime", batch=1)[0]["macs"]
+            rates[kind] = macs[kind] / run.fastest(name, [kind], ["onnxruntime"], single=False)[0] / 1e9
+        share = rates["float32"] / rates["product"]
+        rows.append([name, f"{macs['float32']:,}", *(f"{rate:.0f}" for rate in rates.values()), f"{share:.0%}"])
+    return markdown(["float32 file", "MACs executed", "GMAC/s", "a lone product, GMAC/s", "share"], rows)
 
 
 def training(run):

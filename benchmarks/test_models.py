@@ -1,6 +1,5 @@
 """The bare ONNX files, beside the plain exports, on ONNX Runtime and on OpenVINO with its defaults."""
 
-import os
 from functools import cache, lru_cache
 from itertools import product
 
@@ -16,6 +15,7 @@ THREADS = 2
 TURNS = 5
 BATCHES = {"ramannet": (1, 128, 512, 2048), "transformer": (1, 16, 64), "deepcnn": (1, 32, 128, 512)}
 SIDES = list(product(("plain", "float32", "int8"), ["onnxruntime", "openvino"] + ["cuda"] * torch.cuda.is_available()))
+SIDES.append(("product", "onnxruntime"))
 # The sides take short turns, so that a machine whose speed drifts treats them alike.
 CASES = [
     (name, kind, runtime, batch)
@@ -47,16 +47,5 @@ def test_file(benchmark, files, name, kind, runtime, batch):
     run, rows = runner(files(name)[kind], runtime), np.random.default_rng(0).random((batch, 1024), np.float32)
     run(rows)
     assert len(benchmark(run, rows)[0]) == batch
-    if (kind, runtime, batch) == ("float32", "onnxruntime", 1):
+    if kind in ("float32", "product") and (runtime, batch) == ("onnxruntime", 1):
         benchmark.extra_info["macs"] = macs_of(files(name)[kind])
-
-
-@pytest.mark.benchmark(max_time=0.5)
-@pytest.mark.parametrize("size", [256, 512, 1024] * TURNS)
-def test_matrix_product(benchmark, tmp_path, size):
-    """One large float32 product on ONNX Runtime: as near to the processor's peak as a model could come."""
-    path = os.fspath(tmp_path / "product.onnx")
-    layer, rows = torch.nn.Linear(size, size).eval(), torch.rand(512, size)
-    torch.onnx.export(layer, (rows,), path, input_names=["spectra"], verbose=False)
-    benchmark.extra_info["macs"] = rows.numel() * size
-    assert benchmark(runner(path, "onnxruntime"), rows.numpy())[0].shape == rows.shape

@@ -41,6 +41,8 @@ def open_session(
     options = onnxruntime.SessionOptions()
     options.log_severity_level = FATAL_ONLY
     options.intra_op_num_threads = threads or 0
+    # Idle threads would spin for some 40 ms after each run, on the cores that should read the next spectra.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 
