@@ -26,6 +26,7 @@ def quantise(model: onnx.ModelProto, feeds: list[Feed]) -> onnx.ModelProto:
     nodes = _heavy_nodes(model.graph)
     if not nodes:
         raise RamanError("this model has no layer that int8 would speed up; export it without --int8")
+    _disguise_relus(model.graph, nodes)
     tools = quantization()
 
     class Reader:
@@ -85,3 +86,12 @@ def _heavy_nodes(graph: onnx.GraphProto) -> list[str]:
         if product or not features.isdisjoint(node.input):
             features.update(node.output)
     return chosen
+
+
+def _disguise_relus(graph: onnx.GraphProto, quantised: list[str]) -> None:
+    """Before a Relu, ONNX Runtime would run a dense layer in float32, and convert its weights anew on every call."""
+    dense = {node.output[0] for node in graph.node if node.op_type == "Gemm" and node.name in quantised}
+    for node in graph.node:
+        if node.op_type == "Relu" and node.input[0] in dense:
+            node.op_type = "LeakyRelu"
+            node.attribute.append(onnx.helper.make_attribute("alpha", 0.0))

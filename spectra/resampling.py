@@ -25,7 +25,7 @@ def resample(spectra: Spectra, axis: ArrayLike) -> tuple[Rows, list[str]]:
         if reason := _axis_fault(source, target):
             return np.full((len(rows), len(target)), np.nan, np.float32), [reason] * len(rows)
         left, right, share = _neighbours(source, target)
-        base, rows = rows.take(left, axis=1), rows.take(right, axis=1)
+        base, rows = (rows.take(side, axis=1, mode="wrap") for side in (left, right))  # Quicker than checking bounds
         with np.errstate(invalid="ignore", over="ignore"):
             rows -= base
             rows *= share

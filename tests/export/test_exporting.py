@@ -12,6 +12,7 @@ from ramankit.errors import RamanError, UsageError
 from ramankit.export import Checkpoint, export, exporting
 from ramankit.export.command import main as raman_export
 from ramankit.infer import Classifier, profile
+from ramankit.infer.runtime import onnxruntime
 from ramankit.models.identifier import Identifier
 from ramankit.spectra import Spectra, read, resample
 from ramankit.train import fit
@@ -102,6 +103,14 @@ def test_int8_that_changes_confident_answers_is_not_written(model, tmp_path, mon
     with pytest.raises(RamanError, match="confident answers"):
         export(Checkpoint.load(model.with_suffix(".pt")), tmp_path / "m.onnx", int8=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_int8_dense_layers_run_in_int8_before_a_relu_too(tmp_path):
+    export(Checkpoint.load(Path(__file__).with_name("stored") / "robust.2.pt"), tmp_path / "m.onnx", int8=True)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "as_run.onnx")
+    onnxruntime.InferenceSession(tmp_path / "m.onnx", options, providers=["CPUExecutionProvider"])
+    assert [node.op_type for node in onnx.load(tmp_path / "as_run.onnx").graph.node].count("QGemm") == 2
 
 
 def test_a_graph_that_differs_from_pytorch_is_not_written(model, tmp_path, monkeypatch):
