@@ -45,7 +45,7 @@ class Library(nn.Module):
         length, count = map(int, self.references.shape)
         products = self.features(levelled).reshape(-1, length) @ (self.references / length**0.5)
         correlation = products.reshape(-1, len(self.moves), count // self.size, self.size).amax(3)
-        best = correlation.amax(2).relu()
+        best = correlation.amax(2).clamp(0, 1)  # In bfloat16 it can round to well above 1.
         # A soft choice, so that no rounding error can flip an answer.
         chances = (-DECISIVENESS * ((1.01 - best * best).log() + self.costs)).softmax(1)
         return (chances[:, :, None] * correlation).sum(1), chances @ self.moves[:, None]
