@@ -105,9 +105,10 @@ def test_the_command_warns_of_a_test_file_that_was_trained_on(spectra, tmp_path,
 def test_the_report_says_what_was_left_out(spectra, tmp_path):
     spectra = spectra.take(range(0, 180, 6))
     write(tmp_path / "good.csv", spectra)
+    (tmp_path / "torn.csv").write_text("no spectra here")
     flat = Spectra(spectra.axis, np.ones((2, len(spectra.axis))), ["quartz", "pe"])
     respelled = replace(spectra.take([0]), labels=[spectra.labels[0].lower()])
-    trained = fit([tmp_path / "good.csv", tmp_path / "typo.csv", flat, respelled], tmp_path / "m.onnx", model="linear")
+    trained = fit([tmp_path / "good.csv", tmp_path / "torn.csv", flat, respelled], tmp_path / "m.onnx", model="linear")
     assert list(trained.card.classes) == ["PE", "PP", "PS"]
     page = (tmp_path / "m.report.html").read_text("utf-8")
     assert "2 invalid spectra, so the model has no class quartz." in page and "1 file could not be read" in page
