@@ -111,6 +111,8 @@ def combine(parts: Sequence[Spectra]) -> Spectra:
 def _neighbours(source: Axis, target: Axis) -> tuple[NDArray[np.intp], NDArray[np.intp], Rows]:
     """The source points on either side of each target point, and the weight of the right one."""
     place = np.interp(target, source, np.arange(len(source)))
+    if np.isnan(place).any():  # It would become an index, and `resample` does not check those.
+        raise RamanError("cannot resample onto an axis that holds a NaN")
     left = place.astype(np.intp)
     return left, np.ceil(place).astype(np.intp), (place - left).astype(np.float32)
 

@@ -118,3 +118,8 @@ def test_common_range(spans, expected):
 def test_spectra_checks_its_input(arguments):
     with pytest.raises(RamanError):
         Spectra(*arguments)
+
+
+def test_a_target_axis_with_a_nan_is_refused():
+    with pytest.raises(RamanError, match="NaN"):
+        resample(Spectra(AXIS, Y), np.insert(TARGET, 100, np.nan))
