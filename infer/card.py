@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from ramankit.errors import RamanError, UsageError
+from ramankit.rules import MIN_COVERAGE
 
 FORMAT_VERSION = 1
 
@@ -33,6 +34,8 @@ class ModelCard:
     libraries: dict[str, str] = field(default_factory=dict)
     weights: str = "float32"
     simulated: bool = False  # Trained on simulated spectra
+    resampling: str = "linear"  # How spectra are put on the axis
+    min_coverage: float = MIN_COVERAGE  # Share of the range that a spectrum must span
     format_version: int = FORMAT_VERSION
 
     def to_metadata(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from ramankit.infer.card import ModelCard, check_threshold
 from ramankit.infer.predictions import Predictions
 from ramankit.infer.runtime import device_of, open_session
 from ramankit.rules import INVALID, UNKNOWN
-from ramankit.spectra import Spectra, read, resample
+from ramankit.spectra import SpectraLike, as_spectra, read, resample
 
 
 class Classifier:
@@ -47,12 +47,9 @@ class Classifier:
         columns = self._shifts.searchsorted(self.axis).clip(max=len(self._shifts) - 1)
         self._columns = None if np.array_equal(self._shifts, self.axis) else columns
 
-    def predict(self, spectra: Spectra | StrPath | ArrayLike) -> Predictions:
-        """Classify `Spectra`, a file, or an array of raw rows that are already on the model's axis."""
-        if isinstance(spectra, str | os.PathLike):
-            spectra = read(spectra)
-        elif not isinstance(spectra, Spectra):
-            spectra = Spectra(self.axis, spectra)
+    def predict(self, spectra: SpectraLike | StrPath | ArrayLike) -> Predictions:
+        """Classify `Spectra`, a DataFrame, a file, or an array of raw rows that are already on the model's axis."""
+        spectra = read(spectra) if isinstance(spectra, str | os.PathLike) else as_spectra(spectra, self.axis)
         rows, faults = resample(spectra, self._shifts)
         probabilities, class_index, novelty = self.run(rows if self._columns is None else rows.take(self._columns, 1))
         if self.threshold is not None:

@@ -11,7 +11,7 @@ from ramankit.errors import RamanError
 from ramankit.infer import metrics
 from ramankit.infer.classifier import Classifier
 from ramankit.rules import INVALID, UNKNOWN
-from ramankit.spectra import Spectra, match_labels
+from ramankit.spectra import SpectraLike, as_parts, match_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +85,14 @@ class Evaluation:
 
 
 def evaluate(
-    classifier: Classifier, parts: Spectra | Iterable[Spectra], merges: Mapping[str, str] | None = None
+    classifier: Classifier, parts: SpectraLike | Iterable[SpectraLike], merges: Mapping[str, str] | None = None
 ) -> Evaluation:
     """Classify labelled spectra and score them. `merges` renames labels in both the truth and the guesses."""
     known, merges = classifier.card.classes, merges or {}
     labels: list[str] = []
     groups: list[str] = []
     outputs = []
-    for part in [parts] if isinstance(parts, Spectra) else parts:
+    for part in as_parts(parts):
         if part.labels is None:
             raise RamanError(f"{part.source or 'the spectra'}: no labels to score against")
         labels += match_labels(part.labels, known)

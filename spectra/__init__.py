@@ -9,6 +9,10 @@ from ramankit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .collection import input_files as input_files
+    from .frames import SpectraLike as SpectraLike
+    from .frames import as_parts as as_parts
+    from .frames import as_spectra as as_spectra
+    from .frames import is_frame as is_frame
     from .labels import match_labels as match_labels
     from .labels import read_labelled as read_labelled
     from .options import ReadOptions as ReadOptions
@@ -26,6 +30,7 @@ _MODULE_OF = {
     "input_files": "collection",
     "ReadOptions": "options",
     "write": "writing",
+    **dict.fromkeys(("SpectraLike", "as_parts", "as_spectra", "is_frame"), "frames"),
     **dict.fromkeys(("match_labels", "read_labelled"), "labels"),
     **dict.fromkeys(("read", "stored_axis", "stream"), "reading"),
     **dict.fromkeys(("common_range", "interpolation", "resample"), "resampling"),

@@ -16,13 +16,14 @@ from ramankit.files import StrPath
 from ramankit.text import counted
 
 from .collection import as_list, stem
+from .frames import SpectraLike, as_spectra, is_frame
 from .options import ReadOptions
 from .reading import stream
 from .spectrum import Spectra, Unreadable
 
 log = logging.getLogger(__name__)
 
-Data = Spectra | StrPath | Iterable[Spectra | StrPath]
+Data = SpectraLike | StrPath | Iterable[SpectraLike | StrPath]
 
 HOW_TO_LABEL = (
     "add a label column (or name one with --label-column), sort the files into a folder for each class, "
@@ -45,7 +46,7 @@ def read_labelled(
     Files that cannot be read are logged, left out, and appended to `unreadable` if that is given.
     Spectra with no label among labelled ones are logged and left out.
     """
-    parts, roots = given_and_paths(paths)
+    parts, roots = given_and_paths(paths, options)
     several_folders = sum(Path(root).is_dir() for root in roots) > 1
     failures: list[Unreadable] = []
     unlabelled = Counter[str]()
@@ -86,9 +87,10 @@ def read_labelled(
     return _respelled(_respelled(parts, "labels"), "groups")
 
 
-def given_and_paths(data: Data) -> tuple[list[Spectra], list[str]]:
+def given_and_paths(data: Data, options: ReadOptions | None = None) -> tuple[list[Spectra], list[str]]:
     """The spectra that are in memory already, and the paths to read."""
-    sources = [data] if isinstance(data, Spectra | str | os.PathLike) else list(data)
+    sources: list[Any] = [data] if isinstance(data, Spectra | str | os.PathLike) or is_frame(data) else list(data)
+    sources = [as_spectra(source, options=options) if is_frame(source) else source for source in sources]
     given = [source for source in sources if isinstance(source, Spectra)]
     return given, as_list(source for source in sources if not isinstance(source, Spectra))
 

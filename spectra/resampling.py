@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ramankit.errors import RamanError
 from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES, MIN_COVERAGE
 
+from .frames import SpectraLike, as_parts, as_spectra
 from .spectrum import TEXT_FIELDS, Axis, Rows, Spectra, ascending_order
 
 MAX_MISSING = 0.2  # Share of a spectrum's values that may be missing.
@@ -15,11 +16,12 @@ LASER_LINE = 100.0  # cm-1. Where a range starts if the files reach down to the 
 LASER_WING = 30.0  # cm-1. A file that starts below this shows the laser.
 
 
-def resample(spectra: Spectra, axis: ArrayLike) -> tuple[Rows, list[str]]:
+def resample(spectra: SpectraLike, axis: ArrayLike) -> tuple[Rows, list[str]]:
     """The rows on an ascending `axis`, and for each "" or the reason that it is invalid. Invalid rows are all NaN.
 
     On the spectra's own axis, with nothing to repair, the result is `spectra.intensities` itself.
     """
+    spectra = as_spectra(spectra)
     source, rows, target = spectra.axis, spectra.intensities, np.asarray(axis, np.float64)
     if not np.array_equal(source, target):
         if reason := _axis_fault(source, target):
@@ -52,11 +54,11 @@ def interpolation(source_axis: ArrayLike, target_axis: ArrayLike) -> tuple[NDArr
     return order[np.stack([left, right])], np.stack([1 - share, share]).astype(np.float32)
 
 
-def common_range(parts: Iterable[Spectra]) -> tuple[float, float]:
+def common_range(parts: SpectraLike | Iterable[SpectraLike]) -> tuple[float, float]:
     """The range that most files cover, without the laser line, trimmed to suit those that fall a little short."""
     spans = {}
-    for part in parts:  # A file has one vote, however many blocks it came in.
-        spans[part.source or id(part), part.axis[0], part.axis[-1]] = part.axis[[0, -1]]
+    for number, part in enumerate(as_parts(parts)):  # A file has one vote, however many blocks it came in.
+        spans[part.source or number, part.axis[0], part.axis[-1]] = part.axis[[0, -1]]
     if not spans:
         raise RamanError("there are no spectra")
     starts, ends = np.array(list(spans.values())).T

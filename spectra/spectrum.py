@@ -1,14 +1,17 @@
 """Spectra in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Axis = NDArray[np.float64]
 Rows = NDArray[np.float32]
@@ -68,6 +71,32 @@ class Spectra:
 
     def __len__(self) -> int:
         return len(self.intensities)
+
+    def __getitem__(self, rows: slice | ArrayLike) -> "Spectra":
+        """The spectra that a boolean mask, indices, a slice or one index select."""
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows) if np.size(rows) else np.empty(0, np.intp)
+        return self.take(np.arange(len(self))[rows].ravel().tolist())
+
+    def __iter__(self) -> Iterator["Spectra"]:
+        return (self.take([row]) for row in range(len(self)))
+
+    def columns(self) -> dict[str, Sequence[str] | NDArray[np.float64]]:
+        """What stands before the intensities in a wide table: label, group, name, x, y and z, where present."""
+        texts = {field.removesuffix("s"): getattr(self, field) for field in TEXT_FIELDS}
+        places = {} if self.positions is None else dict(zip("xyz", self.positions.T, strict=False))
+        return {name: cells for name, cells in texts.items() if cells is not None} | places
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas DataFrame with a row for each spectrum: `columns()`, then a column for each Raman shift."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise RamanError("a DataFrame needs pandas: pip install pandas") from error
+        frame = pandas.DataFrame(self.intensities, columns=self.axis, copy=True)
+        for place, (name, cells) in enumerate(self.columns().items()):
+            frame.insert(place, name, cells)
+        return frame
 
     def take(self, rows: Sequence[int]) -> "Spectra":
         """These rows only. An unbroken run keeps its position in the file."""

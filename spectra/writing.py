@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from ramankit.files import StrPath, atomic
 from ramankit.text import spreadsheet_cell
 
 from .axes import Likeness, likeness
+from .frames import SpectraLike, as_spectra
 from .spectrum import TEXT_FIELDS, Spectra
 
 SUFFIXES = (".csv", ".csv.gz", ".h5", ".hdf5")
@@ -23,10 +23,10 @@ def check_suffix(path: StrPath) -> None:
         raise UsageError(f"{path}: the name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}")
 
 
-def write(path: StrPath, spectra: Spectra) -> None:
+def write(path: StrPath, spectra: SpectraLike) -> None:
     """The suffix chooses the format: .csv, .csv.gz, .h5 or .hdf5."""
     check_suffix(path)
-    name = str(path).lower()
+    name, spectra = str(path).lower(), as_spectra(spectra)
     with atomic(path) as draft:
         if name.endswith("5"):
             _write_hdf5(draft, spectra)
@@ -35,13 +35,10 @@ def write(path: StrPath, spectra: Spectra) -> None:
 
 
 def _write_csv(path: Path, spectra: Spectra, packed: bool) -> None:
-    columns: dict[str, Sequence[str]] = {
-        field.removesuffix("s"): list(map(spreadsheet_cell, texts))
-        for field in TEXT_FIELDS
-        if (texts := getattr(spectra, field)) is not None
+    columns = {
+        name: _cells(values) if isinstance(values, np.ndarray) else list(map(spreadsheet_cell, values))
+        for name, values in spectra.columns().items()
     }
-    if spectra.positions is not None:
-        columns |= {name: _cells(values) for name, values in zip("xyz", spectra.positions.T, strict=False)}
     unit = " cm-1" if likeness(spectra.axis) == Likeness.COUNTS else ""  # Or it would be read back as pixels.
     with (
         gzip.open(path, "wt", 1, "utf-8", "backslashreplace", "")

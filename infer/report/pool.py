@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramankit.infer.report.drawing import unit_height
-from ramankit.spectra import Spectra, resample
+from ramankit.spectra import Spectra, as_parts, resample
 
 POINTS = 1024
 
@@ -15,9 +15,9 @@ class Pool:
     """Parts with any axes, as one run of numbered spectra on an even axis. Only those asked for are resampled."""
 
     def __init__(self, parts: Sequence[Spectra], span: Sequence[float], origins: Sequence[str] | None = None) -> None:
-        self.parts, self.origins = parts, origins
+        self.parts, self.origins = list(as_parts(parts)), origins
         self.axis = np.linspace(span[0], span[-1], POINTS)
-        self.starts = np.cumsum([0, *map(len, parts)])
+        self.starts = np.cumsum([0, *map(len, self.parts)])
 
     def scaled(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """These spectra, each from 0 to 1."""
