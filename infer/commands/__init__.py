@@ -1,10 +1,10 @@
-"""raman-infer: one module for each subcommand."""
+"""raman-infer. `classify` is the default, and each other module here is the subcommand of its name."""
 
 from collections.abc import Sequence
 
-from ramankit.command import dispatch
+from ramankit.infer.cli.program import run
+from ramankit.infer.commands.classify import command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    subcommands = {name: f"{__name__}.{name}" for name in ("evaluate", "profile", "inspect", "convert")}
-    return dispatch("raman-infer", f"{__name__}.classify", subcommands, arguments)
+    return run(command, "raman-infer", arguments)

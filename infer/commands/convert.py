@@ -1,33 +1,40 @@
-"""Write what was read from instrument files as one wide CSV or HDF5 file, to check it or to use it elsewhere."""
+"""raman-infer convert"""
 
 import logging
-from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+
+import click
 
 from ramankit.errors import RamanError
 from ramankit.files import check_output
-from ramankit.spectra.options import add_read_arguments, read_options
+from ramankit.infer.cli import options
+from ramankit.infer.cli.options import PATH_AS_TYPED, option
+from ramankit.infer.cli.program import Command
+from ramankit.spectra.options import ReadOptions
 from ramankit.text import counted
 
 log = logging.getLogger(__name__)
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="spectra: files, folders or manifests")
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a name ending in .csv, .csv.gz or .h5")
-    add_read_arguments(parser)
+@click.command(cls=Command)
+@options.paths("files", "FILE")
+@option(
+    "-o", "--output", type=PATH_AS_TYPED, required=True, metavar="OUT", help="a name ending in .csv, .csv.gz or .h5"
+)
+@options.reading
+def command(files: tuple[str, ...], output: str, reading: ReadOptions) -> int:
+    """Write what was read as one wide CSV or HDF5 file, to check it or to use it elsewhere.
 
-
-def run(options: Namespace) -> int:
+    FILE is a file, a folder or a manifest.
+    """
     from ramankit.spectra import Unreadable, input_files, stream, write
     from ramankit.spectra.resampling import combine
     from ramankit.spectra.writing import check_suffix
 
-    reading = read_options(options)
-    check_suffix(options.output)
-    check_output(options.output, input_files([*options.files, *filter(None, [options.axis])], reading))
+    check_suffix(output)
+    check_output(output, input_files([*files, *filter(None, [reading.axis])], reading))
     parts, failed = [], False
-    for part in stream(options.files, reading):
+    for part in stream(files, reading):
         if isinstance(part, Unreadable):
             log.error("%s: %s", part.source, part.reason)
             failed = True
@@ -45,7 +52,7 @@ def run(options: Namespace) -> int:
         log.warning(
             "spectrum %d%s is written as NaN: %s", row, f" ({spectra.names[row]})" if spectra.names else "", fault
         )
-    write(options.output, spectra)
+    write(output, spectra)
     summary = counted(len(spectra), "spectrum", "spectra"), counted(len(spectra.axis), "point"), *spectra.axis[[0, -1]]
-    log.info("wrote %s of %s, %.1f to %.1f cm-1, to %s", *summary, options.output)
+    log.info("wrote %s of %s, %.1f to %.1f cm-1, to %s", *summary, output)
     return int(failed or bool(spectra.faults))

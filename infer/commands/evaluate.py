@@ -1,15 +1,18 @@
-"""Score a model on labelled spectra, or rebuild the tables of a benchmark's results folder."""
+"""raman-infer evaluate"""
 
 import json
 import logging
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from ramankit.errors import UsageError
 from ramankit.files import check_output
-from ramankit.infer.commands.arguments import add_runtime, add_threshold
-from ramankit.spectra.options import add_read_arguments, read_options
+from ramankit.infer.cli import options
+from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option
+from ramankit.infer.cli.program import Command
+from ramankit.spectra.options import ReadOptions
 from ramankit.text import counted, table
 
 if TYPE_CHECKING:
@@ -20,33 +23,45 @@ log = logging.getLogger(__name__)
 WIDEST_MATRIX = 32  # Classes. A wider confusion matrix is unreadable on a terminal.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="labelled files or folders, or a results folder")
-    parser.add_argument("--model", metavar="NAME.onnx")
-    parser.add_argument("--format", choices=("table", "json"), default="table")
-    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
-    add_threshold(parser)
-    add_runtime(parser)
-    add_read_arguments(parser)
+@click.command(cls=Command)
+@options.paths("data", "DATA")
+@option("--model", type=PATH_AS_TYPED, metavar="NAME.onnx")
+@options.table_or_json
+@option("--report", type=PATH, metavar="FILE.html", help="also write a page with figures")
+@options.threshold
+@options.device
+@options.threads
+@options.reading
+def command(
+    data: tuple[str, ...],
+    model: str | None,
+    style: str,
+    report: Path | None,
+    threshold: float | None,
+    device: str,
+    threads: int | None,
+    reading: ReadOptions,
+) -> int:
+    """Score a model on labelled spectra, or rebuild a benchmark's tables.
 
-
-def run(options: Namespace) -> int:
+    DATA is labelled files or folders, or a results folder.
+    """
     from ramankit.infer import Classifier, evaluate, results
     from ramankit.spectra import Unreadable, input_files, read_labelled
 
-    if not options.model:
-        if len(options.data) == 1 and results.is_results_folder(options.data[0]):
-            if options.report:
+    if not model:
+        if len(data) == 1 and results.is_results_folder(data[0]):
+            if report:
                 raise UsageError("--report needs --model; a results folder has its own report.html")
-            return results.print_tables(options.data[0], options.format, options.device, options.threads)
-        raise UsageError(f"give --model, or one results folder: {options.data[0]} holds no {results.INDEX}")
-    if options.report:
+            return results.print_tables(data[0], style, device, threads)
+        raise UsageError(f"give --model, or one results folder: {data[0]} holds no {results.INDEX}")
+    if report:
         from ramankit.infer.report import model_report  # Now, so that a missing extra costs no work.
 
-        check_output(options.report, [options.model, *filter(None, [options.axis]), *input_files(options.data)])
-    classifier = Classifier(options.model, options.device, options.threads, options.threshold)
+        check_output(report, [model, *filter(None, [reading.axis]), *input_files(data)])
+    classifier = Classifier(model, device, threads, threshold)
     unreadable: list[Unreadable] = []
-    parts = read_labelled(options.data, read_options(options), unreadable)
+    parts = read_labelled(data, reading, unreadable)
     evaluation = evaluate(classifier, parts)
     log.info("scored on %s", classifier.device)
     notes = []
@@ -56,7 +71,7 @@ def run(options: Namespace) -> int:
         notes.append(f"the scores leave out {counted(len(unreadable), 'unreadable file')}")
     for note in notes:
         log.warning("%s", note)
-    if options.format == "json":
+    if style == "json":
         details = {
             "unreadable_files": len(unreadable),
             "per_class": evaluation.per_class(),
@@ -67,9 +82,9 @@ def run(options: Namespace) -> int:
         print(json.dumps(evaluation.summary() | details))
     else:
         print(describe(evaluation))
-    if options.report:
-        model_report(options.report, classifier, evaluation, parts, notes=notes)
-        log.info("wrote %s", options.report)
+    if report:
+        model_report(report, classifier, evaluation, parts, notes=notes)
+        log.info("wrote %s", report)
     return 1 if unreadable else 0
 
 

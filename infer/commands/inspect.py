@@ -1,23 +1,26 @@
-"""Show what a model file says about itself."""
+"""raman-infer inspect"""
 
 import json
-from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
+import click
+
+from ramankit.infer.cli import options
+from ramankit.infer.cli.options import PATH_AS_TYPED
+from ramankit.infer.cli.program import Command
 from ramankit.text import table
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="NAME.onnx")
-    parser.add_argument("--format", choices=("table", "json"), default="table")
-
-
-def run(options: Namespace) -> int:
+@click.command(cls=Command)
+@click.argument("model", type=PATH_AS_TYPED, metavar="NAME.onnx")
+@options.table_or_json
+def command(model: str, style: str) -> int:
+    """Show what a model file says about itself."""
     from ramankit.infer import Classifier
 
-    classifier = Classifier(options.model, "cpu")
+    classifier = Classifier(model, "cpu")
     card, session = classifier.card, classifier.session
-    if options.format == "json":
+    if style == "json":
         print(json.dumps(asdict(card)))
         return 0
     facts = asdict(card) | {

@@ -1,9 +1,11 @@
-"""Measure the size and speed of model files."""
+"""raman-infer profile"""
 
 import json
-from argparse import ArgumentParser, Namespace
 
-from ramankit.infer.commands.arguments import add_runtime
+import click
+
+from ramankit.infer.cli import options
+from ramankit.infer.cli.program import Command
 from ramankit.text import table
 
 TITLES = {
@@ -18,20 +20,20 @@ TITLES = {
 }
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", metavar="NAME.onnx")
-    parser.add_argument("--format", choices=("table", "json"), default="table")
-    add_runtime(parser)
-
-
-def run(options: Namespace) -> int:
+@click.command(cls=Command)
+@options.paths("models", "NAME.onnx")
+@options.table_or_json
+@options.device
+@options.threads
+def command(models: tuple[str, ...], style: str, device: str, threads: int | None) -> int:
+    """Measure the size and speed of model files."""
     from ramankit.infer.profiling import BATCH_SIZES, profile
 
-    profiles = [profile(path, options.device, options.threads) for path in options.models]
-    if options.format == "json":
+    profiles = [profile(path, device, threads) for path in models]
+    if style == "json":
         print(json.dumps(profiles))
         return 0
-    rows = [["model", *options.models]]
+    rows = [["model", *models]]
     rows += [[title, *(format(p[key], style) for p in profiles)] for key, (title, style) in TITLES.items()]
     rows += [[f"spectra/s at batch {n}", *(f"{p['throughput'][n]:,.0f}" for p in profiles)] for n in BATCH_SIZES]
     print(table(rows))

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from benchmark_data import write_api, write_bacteria, write_mlrod
 
-from ramankit.command import dispatch
+from ramankit.train.commands import main
 from ramankit.train.datasets import DATASETS
 
 CAPTCHA = "\n<!DOCTYPE html><html><body>Are you human?</body></html>"
@@ -64,7 +64,7 @@ def site(tmp_path, monkeypatch):
         root=root,
         data=data,
         requests=requests,
-        fetch=lambda name: dispatch("fetch", "ramankit.train.commands.fetch", {}, [name, "--data", str(data)]),
+        fetch=lambda name: main(["fetch", name, "--data", str(data)]),
         saved=lambda: sorted(path.name for path in data.rglob("*") if path.is_file()),
     )
     server.shutdown()

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from spectra_samples import AXIS, ROWS, Y, assert_holds, columns, lines, save
 
-from ramankit.command import dispatch
 from ramankit.errors import RamanError
+from ramankit.infer.commands import main
 from ramankit.spectra import ReadOptions, Unreadable, input_files, match_labels, read, read_labelled, stream
 
 TWO = columns(AXIS, Y)
@@ -26,7 +26,7 @@ def labelled(paths, **keywords):
 
 
 def convert(*arguments):
-    return dispatch("convert", "ramankit.infer.commands.convert", {}, list(map(str, arguments)))
+    return main(["convert", *map(str, arguments)])
 
 
 @pytest.fixture

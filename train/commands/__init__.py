@@ -1,10 +1,10 @@
-"""raman-train: one module for each subcommand."""
+"""raman-train. `train` is the default, and each other module here is the subcommand of its name."""
 
 from collections.abc import Sequence
 
-from ramankit.command import dispatch
+from ramankit.infer.cli.program import run
+from ramankit.train.commands.train import command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    subcommands = {name: f"{__name__}.{name}" for name in ("demo", "fetch", "benchmark")}
-    return dispatch("raman-train", f"{__name__}.train", subcommands, arguments)
+    return run(command, "raman-train", arguments)

@@ -1,12 +1,14 @@
-"""Train on simulated spectra of common polymers, and classify fresh ones. Nothing is downloaded."""
+"""raman-train demo"""
 
 import logging
-from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ramankit.command import add_device
+import click
+
+from ramankit.infer.cli import options
+from ramankit.infer.cli.program import Command
 from ramankit.text import table
 
 log = logging.getLogger(__name__)
@@ -16,11 +18,10 @@ PER_CLASS = 40
 FOLDER = "raman-demo"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_device(parser)
-
-
-def run(options: Namespace) -> int:
+@click.command(cls=Command)
+@options.device
+def command(device: str) -> int:
+    """Train on simulated spectra of common polymers, and classify fresh ones. Nothing is downloaded."""
     from dataclasses import replace
 
     from ramankit.infer import Classifier
@@ -29,18 +30,18 @@ def run(options: Namespace) -> int:
     from ramankit.train.fitting import fit
     from ramankit.train.simulation import FOREIGN_BANDS, POLYMERS, simulate_polymers
 
-    choose_device(options.device)  # Now, so that a refusal leaves no empty folder.
+    choose_device(device)  # Now, so that a refusal leaves no empty folder.
     folder = _new_folder()
     model, samples = folder / "sanet.onnx", folder / "spectra.csv"
     log.info("simulating %s from their band positions", ", ".join(POLYMERS))
     training = simulate_polymers(PER_CLASS, seed=0)
-    fit(training, model, model="sanet", device=options.device, simulated=True, **CHOICES)
+    fit(training, model, model="sanet", device=device, simulated=True, **CHOICES)
 
     fresh = replace(simulate_polymers(1, seed=1, materials=[*POLYMERS, *FOREIGN_BANDS]), groups=None)
     write(samples, fresh)
     rows = [
         (truth, answer.status, answer.label, answer.best_match, f"{answer.confidence:.3f}", f"{answer.novelty:.3f}")
-        for truth, answer in zip(fresh.labels or (), Classifier(model, options.device).predict(samples), strict=True)
+        for truth, answer in zip(fresh.labels or (), Classifier(model, device).predict(samples), strict=True)
     ]
     steps = [
         (f"  raman-infer {samples} --model {model} --plot {folder / 'spectra.png'}", "# classify, and draw"),

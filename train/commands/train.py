@@ -1,67 +1,67 @@
-"""Train on labelled spectra, and write one ONNX file that names the material.
+"""raman-train DATA..."""
 
-other commands, each with its own --help:
-  raman-train demo        train and classify on simulated polymers
-  raman-train benchmark   run the published benchmark, or compare all models on your own spectra
-  raman-train fetch       download one of the published data sets
-"""
-
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from ramankit.command import add_device, positive_float, positive_int
+import click
+
 from ramankit.files import check_output
+from ramankit.infer.cli import options
+from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_float, positive_int
+from ramankit.infer.cli.program import DefaultCommand
 from ramankit.models.registry import NETWORKS
-from ramankit.spectra.options import add_read_arguments, read_options
+from ramankit.spectra.options import ReadOptions
 from ramankit.text import printable
 from ramankit.train.settings import PRECISIONS, RECIPES
 
-SETTINGS = ("model", "recipe", "seed", "epochs", "batch_size", "lr", "device", "precision")
 
+@click.command(cls=DefaultCommand)
+@options.paths("data", "DATA")
+@option("-o", "--output", type=PATH, metavar="NAME.onnx", help="default: named after --model, or model.onnx")
+@option("--model", metavar="NAME", help=f"{', '.join(NETWORKS)}, or package.module:Class (default: the recipe chooses)")
+@option("--recipe", choices=RECIPES, help="default: robust")
+@option(
+    "--from",
+    "parent",
+    type=PATH_AS_TYPED,
+    metavar="CHECKPOINT",
+    help="adapt this model to the spectra, keeping its classes",
+)
+@option(
+    "--test",
+    type=PATH_AS_TYPED,
+    multiple=True,
+    metavar="DATA",
+    help="score the finished model on this; may be repeated",
+)
+@option("--finetune", type=PATH_AS_TYPED, multiple=True, metavar="DATA", help="a second stage, on these spectra")
+@option("--range", type=float, nargs=2, metavar="LOW HIGH", help="in cm-1 (default: what most files cover)")
+@option("--seed", default=0, metavar="N")
+@option("--epochs", type=positive_int, metavar="N")
+@option("--batch-size", type=positive_int, metavar="N", help="under the paper recipe, fixes this side of the grid")
+@option("--lr", type=positive_float, metavar="X", help="under the paper recipe, fixes this side of the grid")
+@option("--precision", choices=PRECISIONS, default="auto", help="auto is mixed bfloat16 where the hardware has it")
+@options.device
+@options.reading
+def command(
+    data: tuple[str, ...], output: Path | None, test: tuple[str, ...], reading: ReadOptions, **keywords: Any
+) -> int:
+    """Train on labelled spectra, and write one ONNX file that names the material.
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("data", nargs="+", metavar="DATA", help="files with a label column, a folder for each class, or a manifest")
-    add("-o", "--output", type=Path, metavar="NAME.onnx", help="default: named after --model, or model.onnx")
-    add("--model", metavar="NAME", help=f"{', '.join(NETWORKS)}, or package.module:Class (default: the recipe chooses)")
-    add("--recipe", choices=RECIPES, help="default: robust")
-    add("--from", dest="parent", metavar="CHECKPOINT", help="adapt this model to the spectra, keeping its classes")
-    add("--test", action="append", default=[], metavar="DATA", help="score the finished model on this; may be repeated")
-    add("--finetune", action="append", default=[], metavar="DATA", help="a second stage, on these spectra")
-    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="in cm-1 (default: what most files cover)")
-    add("--seed", type=int, default=0, metavar="N")
-    add("--epochs", type=positive_int, metavar="N")
-    add("--batch-size", type=positive_int, metavar="N", help="under the paper recipe, fixes this side of the grid")
-    add("--lr", type=positive_float, metavar="X", help="under the paper recipe, fixes this side of the grid")
-    add("--precision", choices=PRECISIONS, default="auto", help="auto is mixed bfloat16 where the hardware has it")
-    add_device(parser)
-    add_read_arguments(parser)
-
-
-def run(options: Namespace) -> int:
+    DATA is files with a label column, a folder for each class, or a manifest.
+    """
     from ramankit.infer import Classifier, evaluate
     from ramankit.infer.commands.evaluate import describe
     from ramankit.spectra import input_files, read_labelled
     from ramankit.train.fitting import fit, outputs
 
-    output = options.output or Path(f"{(options.model or 'model').rpartition(':')[2].lower()}.onnx")
+    output = output or Path(f"{(keywords['model'] or 'model').rpartition(':')[2].lower()}.onnx")
     for path in outputs(output):
-        check_output(path, [*input_files(options.test), *filter(None, [options.axis])])
-    reading = read_options(options)
-    tests = {path: read_labelled([path], reading) for path in options.test}  # Now, so that a typo costs no training.
-    settings = {name: getattr(options, name) for name in SETTINGS}
-    test = [part for parts in tests.values() for part in parts]
-    fit(
-        options.data,
-        output,
-        finetune=options.finetune,
-        parent=options.parent,
-        test=test,
-        range=options.range,
-        read_options=reading,
-        **settings,
-    )
-    for path, parts in tests.items():
-        classifier = Classifier(output, "cpu" if options.device == "cpu" else "auto")
-        print(f"{printable(path)}\n{describe(evaluate(classifier, parts))}\n")
+        check_output(path, [*input_files(test), *filter(None, [reading.axis])])
+    tests = {path: read_labelled([path], reading) for path in test}  # Now, so that a typo costs no training.
+    test_parts = [part for parts in tests.values() for part in parts]
+    fit(data, output, test=test_parts, read_options=reading, **keywords)
+    for name, parts in tests.items():
+        classifier = Classifier(output, "cpu" if keywords["device"] == "cpu" else "auto")
+        print(f"{printable(name)}\n{describe(evaluate(classifier, parts))}\n")
     return 0

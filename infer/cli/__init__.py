@@ -1,0 +1,1 @@
+"""What the three commands share. `infer` is the lowest layer that has one. Nothing heavy is imported here."""
