@@ -10,7 +10,7 @@ from statistics import geometric_mean, median
 
 from documenting import markdown, replace_table
 
-from ramankit.models.registry import PUBLISHED
+from ramankit.models.networks.registry import PUBLISHED
 
 ROOT = Path(__file__).parents[1]
 CPU_RUNTIMES = {"onnxruntime": "ORT", "openvino": "OV"}

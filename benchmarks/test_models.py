@@ -9,7 +9,7 @@ import torch
 
 from ramankit.infer.profiling import executed_macs
 from ramankit.infer.runtime import open_session
-from ramankit.models.registry import PUBLISHED
+from ramankit.models.networks.registry import PUBLISHED
 
 THREADS = 2
 TURNS = 5

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from ramankit.models.registry import PUBLISHED
+from ramankit.models.networks.registry import PUBLISHED
 
 SIZES = {"ramannet": (4800, 6), "transformer": (480, 3)}  # Spectra and epochs, for a few seconds each
 

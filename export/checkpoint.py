@@ -14,7 +14,7 @@ from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
 from ramankit.models.blend import Blend
 from ramankit.models.identifier import Scorer
-from ramankit.models.registry import NETWORKS
+from ramankit.models.networks.registry import NETWORKS
 from ramankit.models.single import Single
 
 SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Blend}

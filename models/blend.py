@@ -5,12 +5,12 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.containers import Modules, NamedModules
 from ramankit.models.identifier import Scorer
 from ramankit.models.kernel import Kernel
 from ramankit.models.library import Library, moved
-from ramankit.models.network import Cost, Network
-from ramankit.models.registry import build
+from ramankit.models.networks.containers import Modules, NamedModules
+from ramankit.models.networks.network import Cost, Network
+from ramankit.models.networks.registry import build
 from ramankit.models.views import Views
 
 MEMBERS = ("levelled_networks", "levelled_discriminant", "plain_networks", "plain_discriminant", "library", "kernel")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.network import Cost
+from ramankit.models.networks.network import Cost
 from ramankit.rules import INVALID, UNKNOWN
 
 LARGEST = torch.finfo(torch.float32).max

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, normalize
 
-from ramankit.models.layers import as_image
+from ramankit.models.networks.layers import as_image
 from ramankit.models.views import standardised
 
 NARROWEST, WIDEST = 4.0, 25.0  # cm-1; finer detail is noise or resolution, and coarser is baseline

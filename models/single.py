@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from ramankit.models.identifier import Scorer
-from ramankit.models.network import Cost
-from ramankit.models.registry import build
+from ramankit.models.networks.network import Cost
+from ramankit.models.networks.registry import build
 
 COMPONENTS = 16
 PROBES = 32

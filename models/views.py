@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.baseline import Baseline
+from ramankit.models.preprocessing.baseline import Baseline
 
 REGIONS = 32
 QUIET = 0.03  # Power, relative to the whole spectrum's, below which a region is no longer turned up

@@ -14,7 +14,7 @@ from ramankit.export.exporting import class_map_path, export
 from ramankit.files import StrPath, check_output
 from ramankit.infer import Classifier
 from ramankit.infer.report import model_report
-from ramankit.models.registry import network_class
+from ramankit.models.networks.registry import network_class
 from ramankit.spectra import ReadOptions, Spectra, Unreadable, input_files, read_labelled
 from ramankit.spectra.labels import Data, given_and_paths
 from ramankit.spectra.reading import STANDARD_INPUT

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ramankit.models.network import Network
+from ramankit.models.networks.network import Network
 from ramankit.train.stepping import Loss, ReplayedStep, Step
 
 Batch = tuple[Tensor, Tensor]

@@ -15,7 +15,7 @@ from openvino_precision import as_counts, on_openvino
 from ramankit.export import export
 from ramankit.export.reference import as_text
 from ramankit.infer.batching import OUTPUTS
-from ramankit.models.registry import PUBLISHED
+from ramankit.models.networks.registry import PUBLISHED
 
 STITCHED = np.concatenate([np.linspace(3300, 1650, 700), np.linspace(1750, 150, 900)])
 TOLERANCE = 1e-3

@@ -6,8 +6,8 @@ from torch import nn
 from torch.nn.functional import pad
 
 from ramankit.errors import UsageError
-from ramankit.models.layers import Dropout
-from ramankit.models.registry import PUBLISHED, build
+from ramankit.models.networks.layers import Dropout
+from ramankit.models.networks.registry import PUBLISHED, build
 
 
 def copy(ours, *plain):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ramankit.models.triplet import semi_hard_triplet_loss
+from ramankit.models.networks.triplet import semi_hard_triplet_loss
 
 
 def brute_force(embedding, targets):

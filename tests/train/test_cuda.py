@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from ramankit.infer import Classifier
-from ramankit.models.registry import PUBLISHED, build
+from ramankit.models.networks.registry import PUBLISHED, build
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
 from ramankit.train.stepping import ReplayedStep, Step

@@ -4,8 +4,8 @@ import torch
 
 from ramankit.errors import RamanError
 from ramankit.infer import Classifier, evaluate
-from ramankit.models.layers import Dropout
-from ramankit.models.registry import PUBLISHED, build
+from ramankit.models.networks.layers import Dropout
+from ramankit.models.networks.registry import PUBLISHED, build
 from ramankit.spectra import Spectra
 from ramankit.train import compute, fit, loop, paper
 from ramankit.train.simulation import simulate_polymers

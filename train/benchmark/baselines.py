@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from ramankit.export import Checkpoint
 from ramankit.infer.results import Point
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.network import Cost, Network
 from ramankit.models.single import Single
 from ramankit.train.data import Stage
 from ramankit.train.outcome import conclude, scaled

@@ -10,7 +10,7 @@ from typing import Any
 from ramankit import __version__
 from ramankit.errors import UsageError
 from ramankit.infer.results import Point
-from ramankit.models.registry import network_class
+from ramankit.models.networks.registry import network_class
 from ramankit.train import paper
 from ramankit.train.benchmark import baselines
 from ramankit.train.benchmark.data import digest

@@ -11,7 +11,7 @@ from ramankit.errors import UsageError
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_float, positive_int
 from ramankit.infer.cli.program import Command
-from ramankit.models.registry import PUBLISHED
+from ramankit.models.networks.registry import PUBLISHED
 from ramankit.text import counted
 from ramankit.train.settings import PRECISIONS, RECIPES, Settings
 

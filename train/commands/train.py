@@ -9,7 +9,7 @@ from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_float, positive_int
 from ramankit.infer.cli.program import DefaultCommand
-from ramankit.models.registry import NETWORKS
+from ramankit.models.networks.registry import NETWORKS
 from ramankit.spectra.options import ReadOptions
 from ramankit.text import printable
 from ramankit.train.settings import PRECISIONS, RECIPES

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ramankit.models.baseline import Baseline
+from ramankit.models.preprocessing.baseline import Baseline
 
 HARMONICS = 12
 INVENTED = 2048

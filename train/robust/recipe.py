@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
 from ramankit.models.blend import MEMBERS, Blend
-from ramankit.models.containers import Modules
+from ramankit.models.networks.containers import Modules
 from ramankit.train.adaptation import inherit, with_exemplars
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Stage, joined

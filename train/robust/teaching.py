@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ramankit.models.network import Network
+from ramankit.models.networks.network import Network
 from ramankit.train import loop
 from ramankit.train.compute import uses_bfloat16
 from ramankit.train.robust.augmentation import Augmenter

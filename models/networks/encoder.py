@@ -9,7 +9,7 @@ from typing import cast
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
-from ramankit.models.layers import Dropout, unrounded
+from ramankit.models.networks.layers import Dropout, unrounded
 
 PATCHES = 8
 

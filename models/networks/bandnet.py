@@ -6,10 +6,10 @@ from typing import cast
 
 from torch import Tensor, nn
 
-from ramankit.models.containers import Modules
-from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of
-from ramankit.models.layers import Dropout, conv, first_conv
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.containers import Modules
+from ramankit.models.networks.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.networks.layers import Dropout, conv, first_conv
+from ramankit.models.networks.network import Cost, Network
 
 WIDTHS = (1, 16, 32, 48, 64)
 TAPS = (21, 7, 7, 5)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
-from ramankit.models.containers import Modules
-from ramankit.models.encoder import PATCHES, Encoder, Patches
-from ramankit.models.folding import Reshape, fold_norm, linear_of, tap_map
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.containers import Modules
+from ramankit.models.networks.encoder import PATCHES, Encoder, Patches
+from ramankit.models.networks.folding import Reshape, fold_norm, linear_of, tap_map
+from ramankit.models.networks.network import Cost, Network
 
 WIDTH = 256
 TAPS, STRIDE, PADDING = 9, 2, 4

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, linear, pad
 
-from ramankit.models.containers import Modules
-from ramankit.models.folding import Reshape, conv_of, fold_norm, linear_of, tap_map
-from ramankit.models.layers import Dropout, conv, first_conv
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.containers import Modules
+from ramankit.models.networks.folding import Reshape, conv_of, fold_norm, linear_of, tap_map
+from ramankit.models.networks.layers import Dropout, conv, first_conv
+from ramankit.models.networks.network import Cost, Network
 
 TAPS = 13
 STRIDE = 2

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, leaky_relu, pad
 
-from ramankit.models.folding import fold_norm, linear_of
-from ramankit.models.layers import Dropout, unrounded
-from ramankit.models.network import Cost, Network
-from ramankit.models.triplet import semi_hard_triplet_loss
+from ramankit.models.networks.folding import fold_norm, linear_of
+from ramankit.models.networks.layers import Dropout, unrounded
+from ramankit.models.networks.network import Cost, Network
+from ramankit.models.networks.triplet import semi_hard_triplet_loss
 
 WINDOW = 50
 STEP = 25

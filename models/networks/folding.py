@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.layers import conv
+from ramankit.models.networks.layers import conv
 
 BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d
 

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING
 from ramankit.errors import UsageError
 
 if TYPE_CHECKING:
-    from ramankit.models.network import Network
+    from ramankit.models.networks.network import Network
 
 PUBLISHED = {
-    "deepcnn": "ramankit.models.deepcnn:DeepCNN",
-    "sanet": "ramankit.models.sanet:SANet",
-    "ramannet": "ramankit.models.ramannet:RamanNet",
-    "transformer": "ramankit.models.transformer:Transformer",
-    "ramanformer": "ramankit.models.ramanformer:RamanFormer",
+    "deepcnn": "ramankit.models.networks.deepcnn:DeepCNN",
+    "sanet": "ramankit.models.networks.sanet:SANet",
+    "ramannet": "ramankit.models.networks.ramannet:RamanNet",
+    "transformer": "ramankit.models.networks.transformer:Transformer",
+    "ramanformer": "ramankit.models.networks.ramanformer:RamanFormer",
 }
-NETWORKS = PUBLISHED | {"bandnet": "ramankit.models.bandnet:BandNet", "linear": "ramankit.models.linear:Linear"}
+NETWORKS = PUBLISHED | {
+    "bandnet": "ramankit.models.networks.bandnet:BandNet",
+    "linear": "ramankit.models.networks.linear:Linear",
+}
 
 
 def network_class(name: str) -> type:
@@ -39,10 +42,10 @@ def network_class(name: str) -> type:
 
 
 def build(name: str, points: int, classes: int) -> "Network":
-    from ramankit.models.network import Borrowed, Network
+    from ramankit.models.networks.network import Network, UserNetwork
 
     try:
         module = network_class(name)(points, classes)
     except TypeError as error:
         raise UsageError(f"the model {name} must be built as Class(points, classes): {error}") from error
-    return module if isinstance(module, Network) else Borrowed(points, classes, module)
+    return module if isinstance(module, Network) else UserNetwork(points, classes, module)

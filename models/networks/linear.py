@@ -4,7 +4,7 @@ from typing import cast
 
 from torch import Tensor, nn
 
-from ramankit.models.network import Network
+from ramankit.models.networks.network import Network
 
 
 class Linear(Network):

@@ -6,10 +6,10 @@ from typing import cast
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, max_pool2d
 
-from ramankit.models.containers import Modules
-from ramankit.models.folding import AsOneImage, conv_of, dense_on_image, fold_norm, linear_of
-from ramankit.models.layers import Dropout, conv, first_conv
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.containers import Modules
+from ramankit.models.networks.folding import AsOneImage, conv_of, dense_on_image, fold_norm, linear_of
+from ramankit.models.networks.layers import Dropout, conv, first_conv
+from ramankit.models.networks.network import Cost, Network
 
 SLOPE = 0.3
 

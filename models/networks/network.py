@@ -50,7 +50,7 @@ class Network(nn.Module):
         return sum(parameter.numel() for parameter in self.parameters())
 
 
-class Borrowed(Network):
+class UserNetwork(Network):
     """A researcher's plain module, given the rest of the interface."""
 
     def __init__(self, points: int, classes: int, module: nn.Module) -> None:

@@ -5,9 +5,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.containers import Modules
-from ramankit.models.encoder import PATCHES, Encoder, Patches
-from ramankit.models.network import Cost, Network
+from ramankit.models.networks.containers import Modules
+from ramankit.models.networks.encoder import PATCHES, Encoder, Patches
+from ramankit.models.networks.network import Cost, Network
 
 WIDTH = 768
 DEPTH = 12
