@@ -50,7 +50,7 @@ def scores(data, task, model):
         name, summary = f"{task.replace('adapted', 'melanoma, adapted')}, {test.replace('_', ' ')}", result.summary()
         yield "accuracy", name, 100 * summary["accuracy"]
         yield "confidence", f"{name}: answered, %", 100 * summary["answered"]
-        yield "confidence", f"{name}: answered wrongly, %", 100 * np.mean((result.class_index >= 0) & ~result.right)
+        yield "confidence", f"{name}: answered wrongly, %", 100 * np.mean(result.answered & ~result.right)
         if test in ("summer", "new_specimens"):
             yield "confidence", f"{name}: calibration error, %", 100 * summary["calibration_error"]
     if task in KNOWN_AGAINST_UNKNOWN:

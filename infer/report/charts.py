@@ -1,45 +1,38 @@
 """The charts of a model's report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from ramankit.infer import metrics
 from ramankit.infer.evaluation import Evaluation
-from ramankit.infer.report.drawing import BLUE, GREY, ORANGE, embedded
-from ramankit.rules import INVALID
+from ramankit.infer.intervals import share_interval
+from ramankit.infer.report.drawing import BLUE, COLOURS, GREY, ORANGE, embedded, shortened
+from ramankit.text import printable
 
 if TYPE_CHECKING:
     from ramankit.infer.report.probing import Curve
 
-Z = 1.96  # For intervals of 95%
-
-
-def interval(share: ArrayLike, count: ArrayLike) -> NDArray[np.float64]:
-    """Wilson's interval for a share of `count`, as [low, high]. It holds for small counts, and at 0% and 100%."""
-    share, pull = np.asarray(share, np.float64), Z**2 / np.maximum(count, 1)
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.asarray(np.stack([share + pull / 2 - reach, share + pull / 2 + reach]) / (1 + pull)).clip(0, 1)
-
 
 @embedded
 def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
-    valid = evaluation.class_index != INVALID
-    confidence, novelty, right = (
-        values[valid] for values in (evaluation.probabilities.max(1), evaluation.novelty, evaluation.right)
+    confidence, novelty, right, groups = (
+        values[evaluation.valid]
+        for values in (evaluation.confidence, evaluation.novelty, evaluation.right, evaluation.group_index)
     )
     figure = Figure((10.5, 3.3))
     calibration, by_confidence, by_novelty = figure.subplots(1, 3)
 
-    bins = metrics.calibration_bins(confidence, right)
-    count, claimed, achieved = (values[bins[0] > 0] for values in bins)
     calibration.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-    calibration.vlines(claimed, *interval(achieved, count), color=BLUE, alpha=0.35)
-    calibration.plot(claimed, achieved, "o", color=BLUE)
+    bins = metrics.confidence_bin(confidence)
+    for rows in (bins == number for number in np.unique(bins)):
+        claimed = confidence[rows].mean()
+        calibration.plot([claimed] * 2, share_interval(right[rows], groups[rows]) or (), color=BLUE, alpha=0.35)
+        calibration.plot(claimed, right[rows].mean(), "o", color=BLUE)
     calibration.set(title="Calibration", xlabel="confidence", ylabel="share right")
 
     for axes, name, values, span in (
@@ -63,6 +56,25 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
 
 
 @embedded
+def roc_chart(evaluations: Mapping[str, Evaluation]) -> Figure:
+    """A panel for each titled evaluation, with a curve for each class."""
+    figure = Figure((2.6 + 3.9 * len(evaluations), 3.9))
+    lines = {}
+    for number, (title, evaluation) in enumerate(evaluations.items(), 1):
+        axes = figure.add_subplot(1, len(evaluations), number, aspect="equal", title=title)
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+        curves = evaluation.roc_curves()
+        for name, curve in curves.items():
+            colour = COLOURS[list(lines | {name: None}).index(name)]
+            lines[name] = axes.plot(*curve, color=colour, linewidth=1.4)[0]
+        axes.set(xlabel="1 - specificity", ylabel="sensitivity")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+    figure.legend(lines.values(), [shortened(printable(name), 30) for name in lines], loc="outside right center")
+    return figure
+
+
+@embedded
 def disturbance_chart(curves: Sequence["Curve"]) -> Figure:
     figure = Figure((10.5, 3.2))
     for axes, curve in zip(figure.subplots(1, len(curves), sharey=True), curves, strict=True):
@@ -79,16 +91,16 @@ def disturbance_chart(curves: Sequence["Curve"]) -> Figure:
 
 
 @embedded
-def confusion_picture(counts: ArrayLike) -> Figure:
+def confusion_picture(counts: csr_array) -> Figure:
     """For more classes than a table can name."""
-    counts = np.asarray(counts)
     figure = Figure((5.6, 4.8))
     axes = figure.subplots()
-    block = -(-len(counts) // 250)  # Cells smaller than a pixel would vanish, so the largest of each block shows.
-    shares = counts / counts.sum(1, keepdims=True).clip(1)
-    for direction in (0, 1):
-        shares = np.maximum.reduceat(shares, np.arange(0, len(counts), block), direction)
-    extent = (0.5, len(counts) + 0.5, len(counts) + 0.5, 0.5)
+    classes, cells = counts.shape[0], counts.tocoo()
+    side = min(classes, 250)  # Cells smaller than a pixel would vanish, so the largest of each block shows.
+    shares = np.zeros((side, side))
+    blocks = cells.row * side // classes, cells.col * side // classes
+    np.maximum.at(shares, blocks, cells.data / counts.sum(1)[cells.row])
+    extent = (0.5, classes + 0.5, classes + 0.5, 0.5)
     image = axes.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", extent=extent)
     axes.set(xlabel="best match (class number)", ylabel="label (class number)")
     figure.colorbar(image, format=PercentFormatter(1), label="share of the label's spectra", shrink=0.7)

@@ -9,13 +9,14 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import numpy as np
-from matplotlib import style
+from matplotlib import colormaps, style
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 P = ParamSpec("P")
 
 BLUE, ORANGE, GREY = "#1f66b0", "#d9600f", "#8a929c"
+COLOURS = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n not in (14, 15)]  # Not its greys
 SHIFT = "Raman shift (cm⁻¹)"
 STYLE = {
     "text.parse_math": False,

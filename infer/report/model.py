@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, uniform_filter1d
+from scipy.sparse import csr_array
 
 from ramankit.files import StrPath
+from ramankit.infer import metrics, summaries
 from ramankit.infer.classifier import Classifier
 from ramankit.infer.evaluation import Evaluation
 from ramankit.infer.report import charts, probing
-from ramankit.infer.report.drawing import unit_height
+from ramankit.infer.report.drawing import COLOURS, unit_height
 from ramankit.infer.report.page import write_page
 from ramankit.infer.report.pool import Pool
-from ramankit.rules import INVALID
 from ramankit.spectra import Spectra
 
 DRAWN_CLASSES = 30
+TABLED_CLASSES = 200
 AVERAGED = 100  # Spectra in a class's typical spectrum
 LISTED = 6  # Spectra in each list of doubtful ones
 SURE = 0.8  # A wrong answer with this confidence casts doubt on the label.
@@ -36,7 +38,7 @@ class Portrait(NamedTuple):
 class Case(NamedTuple):
     origin: str
     label: str
-    guess: str
+    best_match: str
     confidence: float
     answered: bool
     spectrum: NDArray[np.float64]
@@ -59,27 +61,35 @@ def model_report(
     """
     card = classifier.card
     pool = Pool(parts, card.range, origins)
-    truth, summary = evaluation.truth, evaluation.summary()
-    targets = np.array([card.classes.index(name) if name in card.classes else -1 for name in evaluation.classes])
-    valid = np.random.default_rng(0).permutation(np.flatnonzero(evaluation.class_index != INVALID))
-    known = valid[targets[truth[valid]] >= 0]
+    y_true, y_pred, classes = evaluation.y_true, evaluation.y_pred, evaluation.classes
+    class_number = {name: number for number, name in enumerate(card.classes)}
+    targets = np.array([class_number.get(name, -1) for name in classes])
+    valid = np.random.default_rng(0).permutation(np.flatnonzero(evaluation.valid))
+    known = valid[targets[y_true[valid]] >= 0]
     sample = known[: probing.curve_sample_size(classifier)]
-    curves = len(sample) and probing.disturb(classifier, pool.axis, pool.scaled(sample), targets[truth[sample]])
+    curves = len(sample) and probing.disturb(classifier, pool.axis, pool.scaled(sample), targets[y_true[sample]])
 
-    scores = _class_scores(evaluation)
-    present = np.unique(truth[valid])
-    drawn = sorted(sorted(present, key=lambda number: scores[number]["f1"])[:DRAWN_CLASSES])
+    present = np.unique(y_true[valid])
+    drawn = np.sort(_weakest_first(evaluation, present)[:DRAWN_CLASSES])
     per_class = probing.band_sample_size(classifier, len(drawn))
     portraits = []
     for number in drawn:
-        spectra = pool.scaled(valid[truth[valid] == number][:AVERAGED])
+        spectra = pool.scaled(valid[y_true[valid] == number][:AVERAGED])
         quantiles, target = np.quantile(_without_baseline(spectra), (0.1, 0.5, 0.9), axis=0), targets[number]
         bands = (
             [] if target < 0 else probing.weigh_bands(classifier, pool.axis, quantiles[1], spectra[:per_class], target)
         )
-        portraits.append(Portrait(evaluation.classes[number], quantiles, bands))
+        portraits.append(Portrait(classes[number], quantiles, bands))
 
-    confusion = evaluation.confusion
+    occurring = np.union1d(y_true, y_pred[valid])
+    tabled = occurring
+    if len(occurring) > summaries.WIDEST_MATRIX:
+        tabled = _weakest_first(evaluation, np.unique(y_true))[:TABLED_CLASSES]
+    scored = {"By spectrum": evaluation}
+    if evaluation.votes and len(evaluation.votes.y_true) < len(y_true):
+        scored["By group vote"] = evaluation.votes
+    ranked = {title: each for title, each in scored.items() if 1 < len(np.unique(each.y_true)) <= len(COLOURS)}
+    summary = evaluation.summary()
     write_page(
         path,
         "model.html",
@@ -88,13 +98,16 @@ def model_report(
         sources=list(dict.fromkeys(part.source for part in parts if part.source)),
         held_out=held_out,
         trained_on=trained_on,
-        notes=notes,
+        notes=list(dict.fromkeys([*notes, *summaries.chance_warnings(evaluation)])),
         summary=summary,
-        accuracy_interval=charts.interval(evaluation.accuracy, len(truth)).tolist(),
-        classes=evaluation.classes,
-        scores=scores,
-        confusion=confusion,
-        mistakes=_commonest_mistakes(confusion),
+        basis=summaries.basis(summary),
+        classes=classes,
+        many=len(occurring) > summaries.WIDEST_MATRIX,
+        class_tables={title: _class_scores(each, tabled) for title, each in scored.items()},
+        roc_chart=ranked and charts.roc_chart(ranked),
+        support=np.bincount(y_true),
+        confusion=csr_array((np.ones_like(valid), (y_true[valid], y_pred[valid])), shape=(len(classes),) * 2),
+        mistakes=metrics.confusions(y_true, y_pred)[:MISTAKES],
         axis=pool.axis,
         portraits=portraits,
         undrawn=len(present) - len(drawn),
@@ -114,38 +127,27 @@ def _without_baseline(spectra: NDArray[np.float64]) -> NDArray[np.float64]:
     return unit_height((spectra - np.minimum(floor, uniform_filter1d(floor, width, mode="nearest"))).clip(0))
 
 
-def _class_scores(evaluation: Evaluation) -> list[dict[str, Any]]:
-    guessed = evaluation.confusion.sum(0)
-    answered = np.bincount(evaluation.truth, evaluation.class_index >= 0, len(evaluation.classes))
+def _weakest_first(evaluation: Evaluation, numbers: Rows) -> Rows:
+    f1 = metrics.precision_recall_f1(evaluation.y_true, evaluation.y_pred, len(evaluation.classes))[2]
+    return numbers[np.argsort(f1[numbers], kind="stable")]
+
+
+def _class_scores(evaluation: Evaluation, numbers: Rows) -> list[dict[str, Any]]:
+    answered = np.bincount(evaluation.y_true, evaluation.answered, len(evaluation.classes))
     return [
-        {
-            **score,
-            "name": name,
-            "number": number + 1,
-            "guessed": guessed[number],
-            "answered": answered[number] / max(score["support"], 1),
-            "recall_interval": charts.interval(score["recall"], score["support"]),
-            "precision_interval": charts.interval(score["precision"], guessed[number]),
-        }
-        for number, (name, score) in enumerate(evaluation.per_class().items())
+        score | {"name": name, "number": number + 1, "answered": answered[number] / max(score["support"], 1)}
+        for number, (name, score) in zip(numbers, evaluation.per_class(numbers).items(), strict=True)
     ]
-
-
-def _commonest_mistakes(confusion: NDArray[np.int64]) -> list[tuple[int, int]]:
-    cells = [(truth, guess) for truth, guess in np.argwhere(confusion).tolist() if truth != guess]
-    return sorted(cells, key=lambda cell: -confusion[cell])[:MISTAKES]
 
 
 def _doubtful(evaluation: Evaluation, pool: Pool, rows: Rows) -> dict[str, Any]:
     """The spectra that most deserve a second look."""
-    confidence, guess, answered = evaluation.probabilities.max(1), evaluation.guess, evaluation.class_index >= 0
+    confidence, answered = evaluation.confidence, evaluation.answered
 
     def cases(chosen: Rows) -> list[Case]:
-        names = evaluation.classes
+        names, y_true, y_pred = evaluation.classes, evaluation.y_true, evaluation.y_pred
         return [
-            Case(
-                pool.origin(row), names[evaluation.truth[row]], names[guess[row]], confidence[row], answered[row], line
-            )
+            Case(pool.origin(row), names[y_true[row]], names[y_pred[row]], confidence[row], answered[row], line)
             for row, line in zip(chosen[:LISTED], pool.scaled(chosen[:LISTED]), strict=True)
         ]
 

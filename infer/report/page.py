@@ -6,13 +6,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ramankit import __version__
 from ramankit.files import StrPath, write_text
 from ramankit.infer.report.charts import confusion_picture
+from ramankit.infer.summaries import WIDEST_MATRIX
 from ramankit.text import counted, printable
-
-WIDEST_MATRIX = 32  # Classes. A wider confusion matrix is drawn as a picture.
 
 
 def write_page(path: StrPath, template: str, **values: Any) -> None:
@@ -25,7 +25,7 @@ def write_page(path: StrPath, template: str, **values: Any) -> None:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters.update(share=_share, counted=counted, number="{:,}".format, points=_points)
-    environment.globals.update(version=__version__, ticks=_ticks, array=np.asarray)
+    environment.globals.update(version=__version__, ticks=_ticks, sparse=csr_array)
     environment.globals.update(widest_matrix=WIDEST_MATRIX, confusion_picture=confusion_picture)
     write_text(path, environment.get_template(template).render(values))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import colormaps, font_manager
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
@@ -17,7 +17,7 @@ from ramankit.errors import RamanError, UsageError
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
 from ramankit.infer.predictions import Predictions
-from ramankit.infer.report.drawing import SHIFT, shortened, styled, unit_height
+from ramankit.infer.report.drawing import COLOURS, SHIFT, shortened, styled, unit_height
 from ramankit.rules import INVALID, UNKNOWN
 from ramankit.text import counted, printable
 
@@ -26,7 +26,6 @@ MAPS = 6
 PIXELS = 2_000_000  # In all the maps together
 LANES = 16  # Up to so many spectra get a lane each. More share one for each answer.
 OVERLAID = 5
-COLOURS = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n not in (14, 15)]  # Not its greys
 RARE = "#6b7280"
 VERDICTS = {UNKNOWN: ("unknown", "#c4c9d0"), INVALID: ("invalid", "black")}
 # For the scripts that matplotlib's own font lacks: Windows', macOS's and Linux's usual ones.

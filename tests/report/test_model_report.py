@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from ramankit.infer import Classifier, Evaluation, evaluate
 from ramankit.infer.commands import main
 from ramankit.infer.report import model_report
-from ramankit.infer.report.charts import interval
 from ramankit.infer.report.pool import Pool
 from ramankit.spectra import Spectra, write
 from ramankit.train import fit
@@ -49,9 +47,9 @@ def test_labels_stay_text(awkward_model, awkward, tmp_path):
 def test_scores_come_from_the_given_answers_and_a_mislabelled_spectrum_is_named(awkward_model, awkward, tmp_path):
     classifier, spectra = Classifier(awkward_model), awkward(5, 1)
     found = evaluate(classifier, spectra)
-    guess = found.truth.copy()
+    guess = found.y_true.copy()
     guess[7] = (guess[7] + 1) % 4
-    answers = Evaluation(found.classes, found.truth, np.eye(4, dtype=np.float32)[guess], guess, found.novelty)
+    answers = Evaluation(found.classes, found.y_true, np.eye(4, dtype=np.float32)[guess], guess, found.novelty)
     model_report(tmp_path / "r.html", classifier, answers, [spectra], held_out=True, trained_on=True)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "Accuracy<b>95.0%</b>" in page
@@ -96,10 +94,16 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-c", script, awkward_model], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize(("right", "count"), [(0, 3), (3, 3), (7, 10), (950, 1000)])
-def test_intervals_are_wilsons(right, count):
-    expected = binomtest(right, count).proportion_ci(method="wilson")
-    assert interval(right / count, count) == pytest.approx([expected.low, expected.high], abs=1e-4)
+def test_the_intervals_of_a_class_are_over_its_groups(awkward_model, awkward, tmp_path):
+    classifier, spectra = Classifier(awkward_model), awkward(30, 1)
+    found = evaluate(classifier, spectra)
+    groups = [f"{label}/{row % 3}" for row, label in enumerate(spectra.labels)]
+    certain = np.eye(4, dtype=np.float32)[found.y_true]
+    answers = Evaluation(found.classes, found.y_true, certain, found.y_true, found.novelty, groups)
+    model_report(tmp_path / "r.html", classifier, answers, [spectra])
+    page = (tmp_path / "r.html").read_text(encoding="utf-8").replace("\N{EN DASH}", "-")
+    assert "100.0% <small>(44-100)</small>" in page.split("By group vote</h3>")[0]  # Three of three, not 30 of 30
+    assert "120 spectra in 12 groups" in page and 'alt="ROC curves"' in page
 
 
 def test_a_pool_finds_spectra_across_parts():
