@@ -57,6 +57,10 @@ class Evaluation:
         return self.class_index >= 0
 
     @property
+    def statuses(self) -> list[str]:
+        return list(np.select([self.answered, self.valid], ["ok", "unknown"], "invalid").tolist())
+
+    @property
     def right(self) -> Booleans:
         return np.equal(self.y_pred, self.y_true)
 

@@ -48,7 +48,7 @@ def _effective_groups(groups: Integers, weights: Floats) -> float:
     return float(1 / np.square(np.bincount(groups, weights)).sum())
 
 
-def _over_groups(score: float, residuals: Floats, count: float) -> Interval:
+def _over_groups(score: float, residuals: NDArray[Any], count: float) -> Interval:
     """`residuals` are what each of `count` groups adds to the score's error.
 
     A few groups may agree by luck, and resampling them alone would then claim certainty. So Jeffreys' prior adds half

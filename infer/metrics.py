@@ -20,7 +20,7 @@ def confusions(y_true: Integers, y_pred: Integers) -> list[tuple[int, int, int]]
     """The mistakes as (true, predicted, count), commonest first. Unlike the matrix, it is small for any classes."""
     wrong = np.stack([y_true, y_pred], 1)[(y_true != y_pred) & (y_pred >= 0)]
     pairs, counts = np.unique(wrong, axis=0, return_counts=True)
-    return [(*pairs[row].tolist(), int(counts[row])) for row in np.argsort(-counts, kind="stable")]
+    return [(int(pairs[n, 0]), int(pairs[n, 1]), int(counts[n])) for n in np.argsort(-counts, kind="stable")]
 
 
 def precision_recall_f1(y_true: Integers, y_pred: Integers, classes: int) -> tuple[Floats, Floats, Floats]:

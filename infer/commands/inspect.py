@@ -38,5 +38,5 @@ def _plain(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} {_plain(item)}" for key, item in value.items() if item is not None)
     if isinstance(value, list):
-        return ", ".join(map(_plain, value))
+        return (" to " if len(value) == 2 and isinstance(value[0], float) else ", ").join(map(_plain, value))
     return f"{value:.4g}" if isinstance(value, float) else str(value)

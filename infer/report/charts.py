@@ -1,7 +1,7 @@
 """The charts of a model's report."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -20,10 +20,9 @@ if TYPE_CHECKING:
 
 @embedded
 def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
-    confidence, novelty, right, groups = (
-        values[evaluation.valid]
-        for values in (evaluation.confidence, evaluation.novelty, evaluation.right, evaluation.group_index)
-    )
+    valid = evaluation.valid
+    confidence, novelty = evaluation.confidence[valid], evaluation.novelty[valid]
+    right, groups = evaluation.right[valid], evaluation.group_index[valid]
     figure = Figure((10.5, 3.3))
     calibration, by_confidence, by_novelty = figure.subplots(1, 3)
 
@@ -59,7 +58,7 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
 def roc_chart(evaluations: Mapping[str, Evaluation]) -> Figure:
     """A panel for each titled evaluation, with a curve for each class."""
     figure = Figure((2.6 + 3.9 * len(evaluations), 3.9))
-    lines = {}
+    lines: dict[str, Any] = {}
     for number, (title, evaluation) in enumerate(evaluations.items(), 1):
         axes = figure.add_subplot(1, len(evaluations), number, aspect="equal", title=title)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")

@@ -51,7 +51,7 @@ def command(
     DATA is files with a label column, a folder for each class, or a manifest.
     """
     from ramankit.infer import Classifier, evaluate
-    from ramankit.infer.commands.evaluate import describe
+    from ramankit.infer.summaries import describe
     from ramankit.spectra import input_files, read_labelled
     from ramankit.train.fitting import fit, outputs
 
