@@ -63,7 +63,7 @@ def command(
     if axis and axis != "input":
         inputs = stored_axis(axis, ReadOptions(laser=laser))
         try:
-            interpolation(inputs, checkpoint.card.axis)
+            interpolation(inputs, checkpoint.card.axis, min_coverage=checkpoint.card.min_coverage)
         except RamanError as error:
             raise RamanError(f"{axis}: {error}") from error
     export(checkpoint, output, inputs, threshold, int8)

@@ -50,12 +50,12 @@ def export(
     resampler: nn.Module | None = None
     pixels, extra_inputs = own_axis, []
     if isinstance(axis, str):
-        resampler = InputAxis(torch.from_numpy(own_axis))
+        resampler = InputAxis(torch.from_numpy(own_axis), card.resampling, card.min_coverage)
         extra_inputs = [torch.tensor(own_axis, dtype=torch.float32)]
     elif axis is not None:
         pixels = np.asarray(axis, np.float64)
-        indices, weights = interpolation(pixels, own_axis)
-        resampler = FixedAxis(torch.from_numpy(indices), torch.from_numpy(weights[1]))
+        indices, weights = interpolation(pixels, own_axis, card.resampling, card.min_coverage)
+        resampler = FixedAxis(torch.from_numpy(indices), torch.from_numpy(weights))
         card = replace(card, axis=pixels.tolist())
 
     scorer = checkpoint.scorer.eval()

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from ramankit.errors import RamanError, UsageError
-from ramankit.rules import MIN_COVERAGE
+from ramankit.rules import LINEAR, MIN_COVERAGE, RESAMPLING_METHODS
 
 FORMAT_VERSION = 1
 
@@ -34,7 +34,7 @@ class ModelCard:
     libraries: dict[str, str] = field(default_factory=dict)
     weights: str = "float32"
     simulated: bool = False  # Trained on simulated spectra
-    resampling: str = "linear"  # How spectra are put on the axis
+    resampling: str = LINEAR  # How spectra are put on the axis
     min_coverage: float = MIN_COVERAGE  # Share of the range that a spectrum must span
     format_version: int = FORMAT_VERSION
 
@@ -50,9 +50,11 @@ class ModelCard:
             if version > FORMAT_VERSION:
                 raise RamanError(f"{source}: is in format {version}, made by a newer ramankit; upgrade this one")
             card = cls(**{key.name: json.loads(metadata[key.name]) for key in fields(cls) if key.name in metadata})
-            numbers = [*card.axis, *card.range, card.novelty_threshold]
+            numbers = [*card.axis, *card.range, card.novelty_threshold, card.min_coverage]
             if len(card.range) != 2 or not all(isinstance(number, int | float) for number in numbers):
                 raise ValueError("the axis, range or threshold is not numeric")
+            if card.resampling not in RESAMPLING_METHODS:
+                raise RamanError(f"{source}: resamples by {card.resampling!r}, which needs a newer ramankit")
             if not all(isinstance(name, str) for name in card.classes):
                 raise ValueError("the classes are not text")
         except (ValueError, TypeError) as error:

@@ -11,8 +11,11 @@ from ramankit.infer.batching import OUTPUTS, runner_for
 from ramankit.infer.card import ModelCard, check_threshold
 from ramankit.infer.predictions import Predictions
 from ramankit.infer.runtime import device_of, open_session
-from ramankit.rules import INVALID, UNKNOWN
+from ramankit.rules import INVALID, MIN_COVERAGE, UNKNOWN
 from ramankit.spectra import SpectraLike, as_spectra, read, resample
+from ramankit.spectra.faults import Fault, cause_of
+
+REMEDY = "; train the model again with this release's default recipe, which needs less, or with --range"
 
 
 class Classifier:
@@ -50,7 +53,9 @@ class Classifier:
     def predict(self, spectra: SpectraLike | StrPath | ArrayLike) -> Predictions:
         """Classify `Spectra`, a DataFrame, a file, or an array of raw rows that are already on the model's axis."""
         spectra = read(spectra) if isinstance(spectra, str | os.PathLike) else as_spectra(spectra, self.axis)
-        rows, faults = resample(spectra, self._shifts)
+        rows, faults = resample(spectra, self._shifts, self.card.resampling, self.card.min_coverage)
+        if self.card.min_coverage >= MIN_COVERAGE and any(faults):
+            faults = [Fault(fault + REMEDY, "range") if cause_of(fault) == "range" else fault for fault in faults]
         probabilities, class_index, novelty = self.run(rows if self._columns is None else rows.take(self._columns, 1))
         if self.threshold is not None:
             verdict = np.where(novelty > self.threshold, UNKNOWN, probabilities.argmax(1))

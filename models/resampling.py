@@ -1,9 +1,10 @@
-"""Linear resampling inside the graph, so that an instrument can feed its raw pixels."""
+"""Resampling inside the graph, so that an instrument can feed its raw pixels. It follows `spectra/binning.py`."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
-from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES, MIN_COVERAGE
+from ramankit.rules import HOLE_WIDTH, LINEAR, MAX_IN_HOLES, MAX_WINDOW
 
 MOST_SEGMENTS = 64
 FAR = 1e6  # cm-1, beyond any Raman shift
@@ -11,42 +12,63 @@ NUDGE = 1e-3  # cm-1. Gives a pixel in the very middle of an overlap to the lowe
 
 
 class FixedAxis(nn.Module):
-    """From one axis, known at export. `indices` are the two neighbours of each point; `share` weighs the second."""
+    """From one axis, known at export. `indices` and `weights` are [pixels, points], as `interpolation` gives them."""
 
-    def __init__(self, indices: Tensor, share: Tensor) -> None:
+    def __init__(self, indices: Tensor, weights: Tensor) -> None:
         super().__init__()
-        self.left, self.right, self.share = nn.Buffer(indices[0]), nn.Buffer(indices[1]), nn.Buffer(share)
+        self.base, self.others, self.weights = nn.Buffer(indices[0]), nn.Buffer(indices[1:]), nn.Buffer(weights[1:])
 
     def forward(self, raw: Tensor) -> Tensor:
-        return _between(raw, self.left, self.right, self.share)
+        return _weighted_means(raw, self.base, self.others, self.weights)
 
 
 class InputAxis(nn.Module):
     """From an axis given with each call. One that is unsound, or misses too much of the target, gives NaN."""
 
-    def __init__(self, target: Tensor) -> None:
+    def __init__(self, target: Tensor, method: str, min_coverage: float) -> None:
         super().__init__()
-        self.target, self.steps = nn.Buffer(target.float()), nn.Buffer(torch.arange(len(target)))
         self.first, self.last, self.points = float(target[0]), float(target[-1]), len(target)
-        self.least_span = MIN_COVERAGE * (self.last - self.first)
+        self.least_span = min_coverage * (self.last - self.first)
         self.widest_gap = max(HOLE_WIDTH, 3 * (self.last - self.first) / self.points)
+        self.averages = method != LINEAR
+        if self.averages:  # The borders halfway between the points are looked up along with them.
+            target = torch.cat([target, (target[:-1] + target[1:]) / 2]).sort().values
+        self.wanted, self.steps = nn.Buffer(target.float()), nn.Buffer(torch.arange(len(target)))
+        self.lookups = len(target)
 
     def forward(self, raw: Tensor, axis: Tensor) -> Tensor:
         finite = axis.abs() < FAR
         shifts, pixels, count = _rising(torch.where(finite, axis, 0.0))
         # ONNX has no sorted search, but a point's rank among all shifts tells how many pixels lie below it.
-        below = torch.cat([shifts, self.target]).argsort().argsort()[-self.points :] - self.steps
+        below = torch.cat([shifts, self.wanted]).argsort().argsort()[-self.lookups :] - self.steps
         last = (count - 1).clamp(min=0)
         left, right = (below - 1).clamp(min=0), below.minimum(last)
         gap = shifts[right] - shifts[left]
-        share = (self.target - shifts[left]) / gap.clamp(min=1e-6)  # Beyond the ends, both neighbours are one pixel.
+        share = torch.where(gap > 0, (self.wanted - shifts[left]) / gap.clamp(min=1e-6), 0.0)  # No gap beyond the ends
+        if self.averages:
+            width = _widths(left, share)
+            left, share, gap = left[::2], share[::2], gap[::2]
+            reach = ((width.max() - 1) / 2).ceil().long()
+            offsets = torch.arange(-reach, reach + 2)[:, None]  # type: ignore[call-overload]
+            weights = ((width + 1) / 2 - (offsets.float() - share).abs()).clamp(0, 1) / width
+            others = (left + offsets).clamp(min=0).minimum(last)
+        else:
+            others, weights = right[None], share[None]
 
         span = shifts[last].clamp(max=self.last) - shifts[:1].clamp(min=self.first)
         in_holes = (gap > self.widest_gap).sum()
         fits = finite.sum() == raw.shape[1]
         usable = fits & finite.all() & (span >= self.least_span) & (in_holes <= int(MAX_IN_HOLES * self.points))
         pixels = pixels * fits  # Rows shorter than the axis must not be read out of bounds.
-        return _between(raw, pixels[left], pixels[right], torch.where(usable, share, torch.nan))
+        return _weighted_means(raw, pixels[left], pixels[others], torch.where(usable, weights, torch.nan))
+
+
+def _widths(left: Tensor, share: Tensor) -> Tensor:
+    """Each point's window in pixels, from where the points and the borders between them lie, in turn."""
+    # Whole pixels and fractions are kept apart: float32 would round their sum.
+    halves = pad((left[1:] - left[:-1]).float() + (share[1:] - share[:-1]), (1, 1))
+    room = 2 * halves[::2].minimum(halves[1::2])
+    return room.minimum(2 * room - 2).clamp(1, MAX_WINDOW)
 
 
 def _rising(axis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -67,7 +89,7 @@ def _rising(axis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return shifts, pixels[order], used.sum(0, keepdim=True)
 
 
-def _between(raw: Tensor, left: Tensor, right: Tensor, share: Tensor) -> Tensor:
-    # In this form, equal neighbours give exactly their value, so a flat row stays flat.
-    base = raw.index_select(1, left)
-    return base + (raw.index_select(1, right) - base) * share
+def _weighted_means(raw: Tensor, base: Tensor, others: Tensor, weights: Tensor) -> Tensor:
+    # Differences from one pixel, unlike cumulative sums, lose nothing to float32 and keep a level part exactly level.
+    level = raw.index_select(1, base)
+    return level + ((raw[:, others] - level[:, None]) * weights).sum(1)

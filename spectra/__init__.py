@@ -9,6 +9,7 @@ from ramankit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .collection import input_files as input_files
+    from .faults import cause_of as cause_of
     from .frames import SpectraLike as SpectraLike
     from .frames import as_parts as as_parts
     from .frames import as_spectra as as_spectra
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from .writing import write as write
 
 _MODULE_OF = {
+    "cause_of": "faults",
     "input_files": "collection",
     "ReadOptions": "options",
     "write": "writing",

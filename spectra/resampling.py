@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
-from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES, MIN_COVERAGE
+from ramankit.rules import AVERAGE, MIN_COVERAGE
 
+from .binning import pixel_weights, weighted_means
+from .faults import Fault, axis_fault
 from .frames import SpectraLike, as_parts, as_spectra
 from .spectrum import TEXT_FIELDS, Axis, Rows, Spectra, ascending_order
 
@@ -16,22 +18,21 @@ LASER_LINE = 100.0  # cm-1. Where a range starts if the files reach down to the 
 LASER_WING = 30.0  # cm-1. A file that starts below this shows the laser.
 
 
-def resample(spectra: SpectraLike, axis: ArrayLike) -> tuple[Rows, list[str]]:
+def resample(
+    spectra: SpectraLike, axis: ArrayLike, method: str = AVERAGE, min_coverage: float = MIN_COVERAGE
+) -> tuple[Rows, list[str]]:
     """The rows on an ascending `axis`, and for each "" or the reason that it is invalid. Invalid rows are all NaN.
 
-    On the spectra's own axis, with nothing to repair, the result is `spectra.intensities` itself.
+    For a trained model, `method` and `min_coverage` are its card's `resampling` and `min_coverage`.
+    Unmeasured ends repeat the edge value. On the spectra's own axis, with nothing to repair, the result is
+    `spectra.intensities` itself.
     """
     spectra = as_spectra(spectra)
     source, rows, target = spectra.axis, spectra.intensities, np.asarray(axis, np.float64)
     if not np.array_equal(source, target):
-        if reason := _axis_fault(source, target):
-            return np.full((len(rows), len(target)), np.nan, np.float32), [reason] * len(rows)
-        left, right, share = _neighbours(source, target)
-        base, rows = (rows.take(side, axis=1, mode="wrap") for side in (left, right))  # Quicker than checking bounds
-        with np.errstate(invalid="ignore", over="ignore"):
-            rows -= base
-            rows *= share
-            rows += base
+        if fault := axis_fault(source, target, min_coverage):
+            return np.full((len(rows), len(target)), np.nan, np.float32), [fault] * len(rows)
+        rows = weighted_means(rows, *pixel_weights(source, target, method))
 
     reasons = [""] * len(rows)
     low, high = rows.min(axis=1), rows.max(axis=1)
@@ -39,19 +40,21 @@ def resample(spectra: SpectraLike, axis: ArrayLike) -> tuple[Rows, list[str]]:
     if len(suspects) and rows is spectra.intensities:
         rows = rows.copy()
     for index in suspects:
-        rows[index], reasons[index] = _repair(source, spectra.intensities[index], target)
+        rows[index], reasons[index] = _repair(source, spectra.intensities[index], target, method, min_coverage)
         reasons[index] = spectra.faults.get(int(index), reasons[index])
     return rows, reasons
 
 
-def interpolation(source_axis: ArrayLike, target_axis: ArrayLike) -> tuple[NDArray[np.intp], Rows]:
-    """Indices and weights, [2, target points], that resample rows as stored: `(rows[:, indices] * weights).sum(1)`."""
+def interpolation(
+    source_axis: ArrayLike, target_axis: ArrayLike, method: str = AVERAGE, min_coverage: float = MIN_COVERAGE
+) -> tuple[NDArray[np.intp], Rows]:
+    """Indices and weights, [pixels, points], that resample rows as stored: `(rows[:, indices] * weights).sum(1)`."""
     stored, target = np.asarray(source_axis, np.float64), np.asarray(target_axis, np.float64)
     order = ascending_order(stored)
-    if reason := _axis_fault(stored[order], target):
-        raise RamanError(f"the axis does not suit the model: {reason}")
-    left, right, share = _neighbours(stored[order], target)
-    return order[np.stack([left, right])], np.stack([1 - share, share]).astype(np.float32)
+    if fault := axis_fault(stored[order], target, min_coverage):
+        raise RamanError(f"the axis does not suit the model: {fault}")
+    indices, weights = pixel_weights(stored[order], target, method)
+    return order[indices], weights
 
 
 def common_range(parts: SpectraLike | Iterable[SpectraLike]) -> tuple[float, float]:
@@ -110,54 +113,21 @@ def combine(parts: Sequence[Spectra]) -> Spectra:
     return Spectra(axis, np.concatenate(blocks), labels, groups, names, positions, parts[0].source, faults=faults)
 
 
-def _neighbours(source: Axis, target: Axis) -> tuple[NDArray[np.intp], NDArray[np.intp], Rows]:
-    """The source points on either side of each target point, and the weight of the right one."""
-    place = np.interp(target, source, np.arange(len(source)))
-    if np.isnan(place).any():  # It would become an index, and `resample` does not check those.
-        raise RamanError("cannot resample onto an axis that holds a NaN")
-    left = place.astype(np.intp)
-    return left, np.ceil(place).astype(np.intp), (place - left).astype(np.float32)
-
-
-def _axis_fault(source: Axis, target: Axis) -> str:
-    """Why values measured at `source` say too little about `target`, or ""."""
-    if len(source) < 3:
-        return "too few points for a spectrum"
-    steps = np.diff(source)
-    widest = max(HOLE_WIDTH, 3 * (target[-1] - target[0]) / len(target))
-    if steps.mean() > 4 and len(source) < len(target) / 2:
-        erratic = np.median(np.abs(np.diff(steps)) / steps[1:]) > 0.4  # A spectrometer's steps change slowly.
-        if erratic or np.median(steps) > widest:
-            return f"only {len(source)} points, far apart: a peak list, not a spectrum"
-    covered = (min(source[-1], target[-1]) - max(source[0], target[0])) / (target[-1] - target[0])
-    if covered < MIN_COVERAGE:
-        return (
-            f"spans {source[0]:.0f} to {source[-1]:.0f} cm-1, only {max(int(100 * covered), 0)}% of the model's range "
-            f"({target[0]:.0f} to {target[-1]:.0f})"
-        )
-    holes = np.flatnonzero(steps > widest)
-    inside = np.searchsorted(target, source[holes + 1], "left") - np.searchsorted(target, source[holes], "right")
-    if inside.sum() > MAX_IN_HOLES * len(target):
-        worst = holes[inside.argmax()]
-        return f"large holes: no values between {source[worst]:.0f} and {source[worst + 1]:.0f} cm-1"
-    return ""
-
-
-def _repair(source: Axis, row: Rows, target: Axis) -> tuple[Rows | float, str]:
-    """Interpolate across one row's missing values, or say what is wrong with it."""
+def _repair(source: Axis, row: Rows, target: Axis, method: str, min_coverage: float) -> tuple[Rows | float, str]:
+    """Resample one row without its missing values, or say what is wrong with it."""
     present = ~np.isnan(row)
     if not present.any():
-        return np.nan, "no values: the intensities are missing or are not numbers"
+        return np.nan, Fault("no values: the intensities are missing or are not numbers", "missing_values")
     shifts = source[present]
     if not present.all():
-        if reason := _axis_fault(shifts, target):
-            return np.nan, f"missing values: {reason}"
+        if fault := axis_fault(shifts, target, min_coverage):
+            return np.nan, Fault(f"missing values: {fault}", "range" if fault.cause == "range" else "missing_values")
         wanted = (source >= max(shifts[0], target[0])) & (source <= min(shifts[-1], target[-1]))
         if (missing := (wanted & ~present).sum()) > MAX_MISSING * wanted.sum():
-            return np.nan, f"{missing} of {wanted.sum()} values are missing"
-    values = np.interp(target, shifts, row[present]).astype(np.float32)
+            return np.nan, Fault(f"{missing} of {wanted.sum()} values are missing", "missing_values")
+    (values,) = weighted_means(row[None, present], *pixel_weights(shifts, target, method))
     if not np.isfinite(values).all():
-        return np.nan, "not finite: some intensities are infinite"
+        return np.nan, Fault("not finite: some intensities are infinite", "not_finite")
     if values.min() == values.max():
-        return np.nan, f"flat: every intensity is {values[0]:g}"
+        return np.nan, Fault(f"flat: every intensity is {values[0]:g}", "flat")
     return values, ""

@@ -11,9 +11,8 @@ from ramankit.train.data import Labelled
 def with_exemplars(data: Labelled, parent: Checkpoint) -> Labelled:
     """The new spectra, then the parent's exemplars, which stand in for its training data."""
     intensities = np.concatenate([data.intensities, parent.exemplars.numpy()])
-    return Labelled(
-        data.axis, data.classes, intensities, np.concatenate([data.targets, parent.exemplar_classes.numpy()])
-    )
+    targets = np.concatenate([data.targets, parent.exemplar_classes.numpy()])
+    return Labelled(data.axis, data.classes, intensities, targets, resampling=data.resampling)
 
 
 @torch.no_grad()

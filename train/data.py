@@ -5,14 +5,14 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import RamanError
-from ramankit.rules import HOLE_WIDTH
+from ramankit.rules import AVERAGE, HOLE_WIDTH, MIN_COVERAGE
 from ramankit.spectra import Spectra, common_range, match_labels, resample
 from ramankit.text import counted
 from ramankit.train.splitting import assign_folds
@@ -33,14 +33,14 @@ class Labelled:
     targets: NDArray[np.int64]
     groups: NDArray[np.int64] | None = None  # -1: in no group
     origins: NDArray[np.object_] | None = None  # Each spectrum's file and position, for people to find it by
+    resampling: str = AVERAGE  # How they were put on the axis, which is how the model must be fed
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: ArrayLike) -> "Labelled":
-        arrays = (getattr(self, name) for name in PER_SPECTRUM)
-        taken: list[Any] = [None if array is None else array[rows] for array in arrays]
-        return Labelled(self.axis, self.classes, *taken)
+        arrays = {name: getattr(self, name) for name in PER_SPECTRUM}
+        return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
 
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps(self.classes).encode())
@@ -57,9 +57,9 @@ class Stage(NamedTuple):
 
 def joined(stage: Stage) -> Labelled:
     """The training spectra, then the validation spectra."""
-    pairs = ([getattr(part, name) for part in stage] for name in PER_SPECTRUM)
-    arrays: list[Any] = [None if pair[0] is None else np.concatenate(pair) for pair in pairs]
-    return Labelled(stage.train.axis, stage.train.classes, *arrays)
+    pairs = {name: [getattr(part, name) for part in stage] for name in PER_SPECTRUM}
+    arrays: dict[str, Any] = {name: np.concatenate(pair) for name, pair in pairs.items() if pair[0] is not None}
+    return replace(stage.train, **arrays)
 
 
 def model_axis(
@@ -79,7 +79,12 @@ def model_axis(
 
 
 def gather(
-    parts: Sequence[Spectra], axis: ArrayLike | None = None, classes: Sequence[str] = (), add_classes: bool = False
+    parts: Sequence[Spectra],
+    axis: ArrayLike | None = None,
+    classes: Sequence[str] = (),
+    add_classes: bool = False,
+    resampling: str = AVERAGE,
+    min_coverage: float = MIN_COVERAGE,
 ) -> Labelled:
     """Put labelled parts on one axis, by default over their common range, leaving out the invalid spectra.
 
@@ -94,7 +99,7 @@ def gather(
     for part in parts:
         if part.labels is None:
             raise RamanError(f"{part.source or 'the spectra'}: no labels to train on")
-        rows, faults = resample(part, axis)
+        rows, faults = resample(part, axis, resampling, min_coverage)
         faults = [fault or ("" if label else "no label") for fault, label in zip(faults, part.labels, strict=True)]
         kept = [row for row, fault in enumerate(faults) if not fault]
         if len(kept) < len(part):
@@ -123,6 +128,7 @@ def gather(
         np.array([number[label] for label in labels], np.int64),
         np.array([group_number.get(group, -1) for group in groups], np.int64) if group_number else None,
         np.array(origins, object),
+        resampling,
     )
 
 

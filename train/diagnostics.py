@@ -52,7 +52,7 @@ def overlap_warnings(stages: Sequence[Labelled], test: Sequence[Spectra]) -> lis
     tree = KDTree(np.unique(np.concatenate([_fingerprints(stage.intensities) for stage in stages]), axis=0))
     copies = []
     for part in test:
-        prints = _fingerprints(resample(part, stages[0].axis)[0])
+        prints = _fingerprints(resample(part, stages[0].axis, stages[0].resampling, 0)[0])
         valid = prints[np.isfinite(prints).all(1)]
         copies += [part.source or "the test data"] * int((tree.query(valid, distance_upper_bound=SAME)[0] < SAME).sum())
     if not copies:

@@ -80,14 +80,16 @@ def fit(
     unreadable: list[Unreadable] = []
     parts = read_labelled([*given, *paths], read_options, unreadable)
     if ancestor:
-        first = gather(parts, ancestor.card.axis, ancestor.card.classes, add_classes=True)
+        card = ancestor.card
+        first = gather(parts, card.axis, card.classes, True, card.resampling, card.min_coverage)
     else:
         first = gather(parts, model_axis(parts, range))
     left_out = diagnostics.left_out_warnings(first, parts, unreadable)
     del parts
     stages = [first]
     if later_given or later_paths:
-        stages.append(gather(read_labelled([*later_given, *later_paths], read_options), first.axis, first.classes))
+        later = read_labelled([*later_given, *later_paths], read_options)
+        stages.append(gather(later, first.axis, first.classes, resampling=first.resampling))
     spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
     classes = f"{counted(len(first.classes), 'class', 'classes')} ({diagnostics.some(first.classes)})"
     log.info(

@@ -78,6 +78,7 @@ def conclude(
         macs=cost.macs,
         training={"spectra": sum(map(len, fitted)), **choices},
         thresholds=thresholds,
+        resampling=held_out.resampling,
         libraries={
             "ramankit": __version__,
             "torch": str(torch.__version__),

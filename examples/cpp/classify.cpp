@@ -37,6 +37,8 @@ public:
         metadata("classes").get_to(classes);
         metadata("axis").get_to(own_axis);
         metadata("range").get_to(range);
+        averages = metadata("resampling", "linear") == "average";
+        metadata("min_coverage", 0.9).get_to(min_coverage);
     }
 
     // The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`.
@@ -62,12 +64,14 @@ private:
     Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "classify"};
     Ort::Session session{nullptr};
     Numbers own_axis, range;
+    bool averages;
+    double min_coverage;
 
-    nlohmann::json metadata(const char* key) const {
+    nlohmann::json metadata(const char* key, nlohmann::json if_absent = nullptr) const {
         Ort::AllocatorWithDefaultOptions allocator;
         const auto text = session.GetModelMetadata().LookupCustomMetadataMapAllocated(key, allocator);
-        if (!text) throw std::runtime_error("this is not a ramankit model");
-        return nlohmann::json::parse(text.get());
+        if (!text && if_absent.is_null()) throw std::runtime_error("this is not a ramankit model");
+        return text ? nlohmann::json::parse(text.get()) : if_absent;
     }
 
     Numbers resample(Numbers axis, Numbers row) const {
@@ -75,16 +79,29 @@ private:
             std::reverse(axis.begin(), axis.end());
             std::reverse(row.begin(), row.end());
         }
-        if (std::min(axis.back(), range[1]) - std::max(axis.front(), range[0]) < 0.9 * (range[1] - range[0]))
-            throw std::runtime_error("the spectrum spans less than 90% of the model's range");
+        if (std::min(axis.back(), range[1]) - std::max(axis.front(), range[0]) < min_coverage * (range[1] - range[0]))
+            throw std::runtime_error("the spectrum spans too little of the model's range");
         for (size_t i = 1; i < axis.size(); ++i)
             if (!(axis[i - 1] < axis[i] && axis[i] <= axis[i - 1] + 30))
                 throw std::runtime_error("the shifts overlap or have a gap; export the model with --axis input");
-        Numbers resampled;
-        for (float shift : own_axis) {
+        const auto place = [&](double shift) {  // A shift as a fractional pixel number
             const size_t right = std::lower_bound(axis.begin() + 1, axis.end() - 1, shift) - axis.begin();
-            const float share = std::clamp((shift - axis[right - 1]) / (axis[right] - axis[right - 1]), 0.f, 1.f);
-            resampled.push_back(row[right - 1] + share * (row[right] - row[right - 1]));
+            return right - std::clamp((axis[right] - shift) / (axis[right] - axis[right - 1]), 0.0, 1.0);
+        };
+        // Each point is the mean over a window of pixels. A window of one pixel is linear interpolation.
+        Numbers resampled;
+        for (size_t i = 0; i < own_axis.size(); ++i) {
+            const double shift = own_axis[i], centre = place(shift);
+            double width = 1, sum = 0;
+            if (averages && i > 0 && i + 1 < own_axis.size()) {
+                const double below = place((shift + own_axis[i - 1]) / 2), above = place((shift + own_axis[i + 1]) / 2);
+                const double room = 2 * std::min(std::abs(centre - below), std::abs(above - centre));
+                width = std::clamp(std::min(room, 2 * room - 2), 1.0, 256.0);
+            }
+            const double reach = (width + 1) / 2, end = std::min<double>(centre + reach, row.size());
+            for (size_t pixel = std::max(centre - reach + 1, 0.0); pixel < end; ++pixel)
+                sum += row[pixel] * std::min(reach - std::abs(pixel - centre), 1.0);
+            resampled.push_back(sum / width);
         }
         return resampled;
     }

@@ -27,6 +27,8 @@ class Model:
         self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         metadata = self.session.get_modelmeta().custom_metadata_map
         self.classes, self.axis, self.range = (json.loads(metadata[key]) for key in ("classes", "axis", "range"))
+        self.averages = json.loads(metadata.get("resampling", '"linear"')) == "average"
+        self.min_coverage = json.loads(metadata.get("min_coverage", "0.9"))
         self.takes_axis = len(self.session.get_inputs()) == 2
 
     def run(self, axis, spectra):
@@ -42,11 +44,22 @@ class Model:
         if axis[0] > axis[-1]:
             axis, row = axis[::-1], row[::-1]
         low, high = self.range
-        if min(axis[-1], high) - max(axis[0], low) < 0.9 * (high - low):
-            raise ValueError(f"the spectrum spans less than 90% of the model's range, {low:.0f} to {high:.0f} cm-1")
+        if min(axis[-1], high) - max(axis[0], low) < self.min_coverage * (high - low):
+            raise ValueError(f"the spectrum spans less than {self.min_coverage:.0%} of the model's range")
         if not all(0 < step <= 30 for step in np.diff(axis)):
             raise ValueError("the shifts overlap or have a gap; export the model with --axis input")
-        return np.interp(self.axis, axis, row)
+        # Each point is the mean over a window of pixels. A window of one pixel is linear interpolation.
+        pixels, width = np.arange(len(axis)), np.ones(len(self.axis))
+        place = np.interp(self.axis, axis, pixels)
+        if self.averages:
+            borders = np.interp(np.convolve(self.axis, [0.5, 0.5], "valid"), axis, pixels)
+            room = 2 * np.minimum(abs(place[1:-1] - borders[:-1]), abs(borders[1:] - place[1:-1]))
+            width[1:-1] = np.minimum(room, 2 * room - 2).clip(1, 256)
+        means = []
+        for centre, reach in zip(place, (width + 1) / 2, strict=True):
+            window = pixels[max(int(centre - reach + 1), 0) : int(np.ceil(centre + reach))]
+            means.append(np.average(row[window], weights=np.minimum(reach - abs(window - centre), 1)))
+        return means
 
 
 def read_spectrum(path):

@@ -7,10 +7,17 @@ export const INVALID = -2;
 export class Model {
   static async load(bytes) {
     const session = await ort.InferenceSession.create(bytes);
-    const { classes, axis, range } = metadata(bytes);
-    if (!classes || !axis) throw new Error("this is not a ramankit model");
-    const card = { classes: JSON.parse(classes), axis: Float32Array.from(JSON.parse(axis)), range: JSON.parse(range) };
-    return Object.assign(new Model(), { session }, card);
+    const entries = metadata(bytes);
+    if (!entries.classes || !entries.axis) throw new Error("this is not a ramankit model");
+    const card = (key, ifAbsent) => (key in entries ? JSON.parse(entries[key]) : ifAbsent);
+    return Object.assign(new Model(), {
+      session,
+      classes: card("classes"),
+      axis: Float32Array.from(card("axis")),
+      range: card("range"),
+      averages: card("resampling", "linear") === "average",
+      minCoverage: card("min_coverage", 0.9),
+    });
   }
 
   /** The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`. */
@@ -38,15 +45,28 @@ export class Model {
   #resample(axis, row) {
     if (axis[0] > axis.at(-1)) [axis, row] = [axis.toReversed(), row.toReversed()];
     const [low, high] = this.range;
-    if (Math.min(axis.at(-1), high) - Math.max(axis[0], low) < 0.9 * (high - low))
-      throw new Error("the spectrum spans less than 90% of the model's range");
+    if (Math.min(axis.at(-1), high) - Math.max(axis[0], low) < this.minCoverage * (high - low))
+      throw new Error(`the spectrum spans less than ${Math.round(100 * this.minCoverage)}% of the model's range`);
     if (!axis.subarray(1).every((shift, i) => axis[i] < shift && shift <= axis[i] + 30))
       throw new Error("the shifts overlap or have a gap; export the model with --axis input");
-    return this.axis.map((shift) => {
+    // A shift as a fractional pixel number
+    const place = (shift) => {
       const right = axis.findIndex((other) => other >= shift);
-      if (right <= 0) return row.at(right); // Beyond either end
-      const share = (shift - axis[right - 1]) / (axis[right] - axis[right - 1]);
-      return row[right - 1] + share * (row[right] - row[right - 1]);
+      if (right <= 0) return right < 0 ? axis.length - 1 : 0; // Beyond either end
+      return right - (axis[right] - shift) / (axis[right] - axis[right - 1]);
+    };
+    // Each point is the mean over a window of pixels. A window of one pixel is linear interpolation.
+    return this.axis.map((shift, i) => {
+      const centre = place(shift);
+      const toBorder = (neighbour = shift) => Math.abs(place((shift + neighbour) / 2) - centre);
+      const room = this.averages ? 2 * Math.min(toBorder(this.axis[i - 1]), toBorder(this.axis[i + 1])) : 0;
+      const width = Math.max(1, Math.min(room, 2 * room - 2, 256));
+      const reach = (width + 1) / 2;
+      const end = Math.min(centre + reach, row.length);
+      let sum = 0;
+      for (let pixel = Math.max(Math.floor(centre - reach + 1), 0); pixel < end; pixel++)
+        sum += row[pixel] * Math.min(reach - Math.abs(pixel - centre), 1);
+      return sum / width;
     });
   }
 }

@@ -26,7 +26,7 @@ class Pool:
         for owner in np.unique(owners):
             wanted = owners == owner
             part = self.parts[owner].take((rows[wanted] - self.starts[owner]).tolist())
-            result[wanted] = resample(part, self.axis)[0]
+            result[wanted] = resample(part, self.axis, min_coverage=0)[0]
         return unit_height(result)
 
     def origin(self, row: int) -> str:

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from ramankit.export.reference import write_reference
 from ramankit.infer import Classifier
 from ramankit.spectra import Spectra
 
+METHODS = ["linear", "average"]
 PIXELS = 1e7 / 785 - 1e7 / np.linspace(1055, 790, 1500)  # Descending and uneven
+FINE = np.linspace(300, 2300, 12_001)  # Two thirds of the range
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +25,9 @@ def files(tmp_path_factory):
     for kind, axis in {"plain": None, "fixed": PIXELS, "input": "input"}.items():
         export(trained(), folder / f"{kind}.onnx", axis)
         write_reference(folder / f"{kind}.onnx", folder / f"{kind}.txt")
+    for method in METHODS:
+        card = replace(trained().card, resampling=method, min_coverage=0.3)
+        export(replace(trained(), card=card), folder / f"{method}.onnx")
     *lines, novelty, tolerance = (folder / "input.txt").read_text().splitlines()
     novelty, _, last = novelty.rpartition(" ")
     (folder / "wrong.txt").write_text("\n".join([*lines, f"{novelty} {float(last) + 0.002}", tolerance]))
@@ -36,6 +42,8 @@ def files(tmp_path_factory):
         "wide": [PIXELS, known, known],
     }.items():
         np.savetxt(folder / f"{name}.csv", np.transpose(columns), "%.4f", ",", header="shift,counts", comments="")
+    noisy = np.random.default_rng(0).normal(measured(FINE, per_class=1)[1], 0.1 * np.ptp(known))
+    np.savetxt(folder / "fine.csv", np.transpose([FINE, noisy]), "%.4f", ",")
     german = (folder / "known.csv").read_text().replace(",", ";").replace(".", ",")
     (folder / "german.csv").write_text(f"Messung: Küvette\n\n{german}\n", "cp1252", newline="\r\n")
     return folder
@@ -48,6 +56,15 @@ def expected(files):
     known, foreign = Classifier(files / "plain.onnx", threads=1).predict(Spectra(PIXELS, rows))
     assert (known.status, foreign.status) == ("ok", "unknown")
     return known, foreign
+
+
+@pytest.fixture(scope="session")
+def by_method(files):
+    """What `Classifier` answers for the fine and narrow spectrum, by the model file for each resampling method."""
+    paths = [files / f"{method}.onnx" for method in METHODS]
+    linear, average = answers = [Classifier(path, threads=1).predict(files / "fine.csv")[0] for path in paths]
+    assert linear[5:7] != pytest.approx(average[5:7], abs=3e-3)
+    return dict(zip(paths, answers, strict=True))
 
 
 @pytest.fixture(scope="session")

@@ -15,3 +15,9 @@ def test_the_page_plots_labels_refuses_and_checks_itself(drop_on_page, files, ex
             assert_reports("{answer} {detail}".format(**shown[kind, name]), prediction)
             assert shown[kind, name]["points"] == 1500
         assert {shown[kind, name]["answer"] for name in spectra[3:]} == {"No answer"}
+
+
+def test_the_page_resamples_as_the_metadata_says(drop_on_page, files, by_method):
+    shown = drop_on_page(*(path for model in by_method for path in (model, files / "fine.csv")))
+    for page, prediction in zip(shown[1::2], by_method.values(), strict=True):
+        assert_reports("{answer} {detail}".format(**page), prediction)

@@ -79,3 +79,9 @@ def test_bad_input_gets_an_error_and_no_label(request, files, language, kind):
         assert (done.returncode, done.stdout, done.stderr[:6]) == (1, "", "error:"), arguments
     done = program("input.onnx", "--check", "wrong.txt", cwd=files)
     assert (done.returncode, done.stderr) == (1, "error: novelty differs from the reference\n")
+
+
+@pytest.mark.parametrize("language", ["python", "cpp"])
+def test_it_resamples_as_the_metadata_says(request, files, by_method, language):
+    for model, prediction in by_method.items():
+        assert_reports(request.getfixturevalue(language)(model, files / "fine.csv", check=True).stdout, prediction)

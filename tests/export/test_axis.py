@@ -1,9 +1,11 @@
 """Files that take an instrument's raw pixels must answer as the command does."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from embedding import measured, run_bare, trained
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +15,8 @@ from ramankit.export.command import main as raman_export
 from ramankit.infer import Classifier
 from ramankit.infer.commands import main as raman_infer
 from ramankit.infer.profiling import profile
-from ramankit.spectra import Spectra
+from ramankit.models.resampling import FixedAxis, InputAxis
+from ramankit.spectra import Spectra, interpolation, resample
 
 
 def stitched(*segments):
@@ -161,3 +164,35 @@ def test_profile_counts_the_same_work_in_each_kind_of_file(folder, tmp_path):
     models = folder / "plain.onnx", folder / "input.onnx", tmp_path / "fixed.onnx"
     (macs,) = {profile(model, "cpu", 1, [2], seconds=0)["executed_macs"] for model in models}
     assert macs > 0
+
+
+def with_card(**changes):
+    return replace(trained(), card=replace(trained().card, **changes))
+
+
+@pytest.mark.parametrize("method", ["linear", "average"])
+def test_every_kind_of_file_follows_the_method_and_least_coverage_on_its_card(tmp_path, method):
+    checkpoint, axis = with_card(resampling=method, min_coverage=0.3), np.linspace(1800, 400, 5000)
+    for name, option in {"plain": None, "fixed": axis, "input": "input"}.items():
+        export(checkpoint, tmp_path / f"{name}.onnx", option)
+    spectra = Spectra(axis, rows := measured(axis))
+    expected = Classifier(tmp_path / "plain.onnx", threads=1).predict(spectra)
+    assert (expected.class_index > -2).all()
+    assert_same(run_bare(tmp_path / "plain.onnx", resample(spectra, checkpoint.card.axis, method, 0.3)[0]), expected)
+    assert_same(run_bare(tmp_path / "fixed.onnx", rows), expected)
+    assert_same(run_bare(tmp_path / "input.onnx", rows, axis), expected)
+    assert set(run_bare(tmp_path / "input.onnx", rows[:, :3000], axis[:3000])[1]) == {-2}
+
+
+@pytest.mark.parametrize("axis", [np.linspace(2500, 700, 12_001), stitched((700, 1800, 9000), (1700, 2500, 300))])
+def test_the_graph_keeps_weak_bands_plateaus_and_edge_values_in_float32(axis):
+    axis, target = axis.astype(np.float32), np.linspace(200, 3200, 1024)
+    rows = 60_000 + np.random.default_rng(0).standard_normal((2, len(axis)), np.float32)
+    rows[:, abs(axis - 1000) < 50] = 65535.7
+    expected = resample(Spectra(axis, rows), target, min_coverage=0.3)[0]
+    fixed = FixedAxis(*map(torch.from_numpy, interpolation(axis, target, min_coverage=0.3)))
+    given = InputAxis(torch.from_numpy(target), "average", 0.3)
+    level, weak = (target < 700) | (target > 2500) | (abs(target - 1000) < 47), abs(target - 1000) > 55
+    for found in (fixed(torch.from_numpy(rows)), given(torch.from_numpy(rows), torch.from_numpy(axis))):
+        np.testing.assert_array_equal(found[:, level], expected[:, level])
+        np.testing.assert_allclose(found[:, weak], expected[:, weak], rtol=0, atol=0.008)  # Two steps of float32

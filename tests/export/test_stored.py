@@ -7,6 +7,7 @@ import pytest
 
 from ramankit.export import Checkpoint, export
 from ramankit.infer import Classifier, evaluate
+from ramankit.spectra import Spectra
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
 
@@ -30,3 +31,14 @@ def test_a_stored_checkpoint_can_be_adapted(name, tmp_path):
     fit(new, tmp_path / "adapted.onnx", parent=FOLDER / f"{name}.pt", epochs=10, report=False)
     spectra = simulate_polymers(10, 1, ["PE", "PP", "PS"])
     assert evaluate(Classifier(tmp_path / "adapted.onnx"), spectra).accuracy > 0.8
+    assert Classifier(tmp_path / "adapted.onnx").card.resampling == "linear"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_model_keeps_its_interpolation_and_its_least_coverage(name):
+    classifier, spectra = Classifier(FOLDER / f"{name}.onnx"), simulate_polymers(2, 1, ["PE", "PP", "PS"])
+    picked = [np.interp(classifier.axis, spectra.axis, row) for row in spectra.intensities]
+    np.testing.assert_allclose(classifier.predict(spectra).novelty, classifier.predict(picked).novelty, atol=1e-4)
+    kept = spectra.axis < np.quantile(classifier.axis, 0.8)
+    answer = classifier.predict(Spectra(spectra.axis[kept], spectra.intensities[0, kept]))[0]
+    assert answer.status == "invalid" and "90% is needed; train the model again" in answer.reason

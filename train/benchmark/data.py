@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ramankit.errors import RamanError
+from ramankit.rules import AVERAGE, LINEAR
 from ramankit.spectra import Spectra, Unreadable, input_files, match_labels, read_labelled, resample
 from ramankit.spectra.spectrum import Axis
 from ramankit.text import counted
@@ -71,7 +72,7 @@ class TaskData:
         description, (pool, *_) = self.task.subsets[name], self.pools.stages
         rows, labels = [], []
         for part in self._read(description.files) if description.files else filter(None, [self.held_out]):
-            resampled, reasons = resample(part, pool.axis)
+            resampled, reasons = resample(part, pool.axis, pool.resampling)
             if faults := [reason for reason in reasons if reason]:
                 log.warning("%s: %d invalid, and counted as wrong: %s", part.source, len(faults), faults[0])
             rows.append(resampled)
@@ -111,7 +112,8 @@ class TaskData:
             classes = sorted({*classes, *(label for part in parts for label in part.labels or () if label)})
         if len(classes) < 2:
             raise RamanError(f"{self.task.name}: training needs at least two classes")
-        return [gather(parts, axis, classes) for parts in stages]
+        resampling = LINEAR if self.task.dataset else AVERAGE  # The paper interpolates.
+        return [gather(parts, axis, classes, resampling=resampling) for parts in stages]
 
     def _axis(self, parts: list[Spectra]) -> Axis:
         if self.task.points == "stored":
