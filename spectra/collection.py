@@ -1,5 +1,6 @@
 """Folders and manifests as lists of files, each with the label and the group that its place gives it."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,7 @@ STRAY_SUFFIX = re.compile(
 HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 MANIFEST_NAME = re.compile(r"manifest|label|meta|index|class|annotation|files|samples", re.IGNORECASE)
+NUMBER = re.compile(r"\d+")
 FILE_HEADING = re.compile(r"(file|path|file ?name|file ?path)s?")
 
 
@@ -36,12 +38,31 @@ class Entry(NamedTuple):
 
 
 def as_list(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    """The paths, with `*` and `?` expanded where a shell has left them, as it does on Windows."""
+    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [match for path in given for match in _matches(path) or [path]]
+
+
+def _matches(pattern: str) -> list[str]:
+    if not ("*" in pattern or "?" in pattern) or os.path.lexists(pattern):
+        return []
+    # A bracket is more often part of a name than of a pattern.
+    return sorted(glob.glob(pattern.replace("[", "[[]"), recursive=True), key=natural_order)  # noqa: PTH207
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A key that sorts p2 before p10."""
+    return NUMBER.sub(lambda number: number[0].zfill(20), name), name
 
 
 def stem(path: str) -> str:
     """A file's name without its extension: its group, so that a map or a measurement saved twice is never split."""
     return SUFFIX.sub("", path.rpartition(os.sep)[2].rpartition("/")[2])
+
+
+def folder_name(path: str) -> str:
+    """The name of `.` too. A link keeps its own name."""
+    return Path(os.path.abspath(path)).name  # noqa: PTH100
 
 
 def input_files(paths: Paths, options: ReadOptions | None = None) -> Iterator[Path]:
@@ -64,19 +85,33 @@ def entries(path: str, options: ReadOptions, strays: list[str]) -> Iterator[Entr
     return iter(_manifest(path, options) or [Entry(path)])
 
 
+def subfolders(folder: str) -> list[str]:
+    """The names of the folders in a folder, and of broken links that stand where one would."""
+    with suppress(OSError), os.scandir(folder) as scan:
+        return [
+            item.name
+            for item in scan
+            if not item.name.startswith(HIDDEN)
+            and (not _leads_up(item, [folder]) if _is_folder(item) else _is_broken(item) and not suffix_of(item.name))
+        ]
+    return []
+
+
 def _in_folder(folder: str, options: ReadOptions, strays: list[str]) -> Iterator[Entry]:
-    files = list(_walk(folder, (), {Path(folder).resolve()}, strays))
+    files = list(_walk(folder, (), (), strays))
+    own_name = (folder_name(folder),) if options.labels_from == "folder" else ()
     manifests = {
         path: listing
         for path, place in files
         if not place and MANIFEST_NAME.search(Path(path).name) and (listing := _manifest(path, options))
     }
     strays += manifests
-    listed = {Path(entry.path).resolve(): entry for listing in manifests.values() for entry in listing}
+    listed = {os.path.realpath(entry.path): entry for listing in manifests.values() for entry in listing}
     for path, place in files:
-        if listed and (entry := listed.pop(Path(path).resolve(), None)):
+        if listed and (entry := listed.pop(os.path.realpath(path), None)):
             yield entry._replace(path=path)
         elif path not in manifests:
+            place = () if options.labels_from == "filename" else own_name + place
             # Beside a manifest, folders need not be classes.
             label = place[0] if place and not manifests else None
             yield Entry(path, label, "/".join(place[1:2]) or None, listed=False)
@@ -84,25 +119,41 @@ def _in_folder(folder: str, options: ReadOptions, strays: list[str]) -> Iterator
 
 
 def _walk(
-    folder: str, place: tuple[str, ...], above: set[Path], strays: list[str]
+    folder: str, place: tuple[str, ...], above: tuple[str, ...], strays: list[str]
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each file in order of name, with the folders that lead to it."""
     try:
         with os.scandir(folder) as scan:
-            items = sorted(scan, key=lambda item: item.name)
+            items = sorted(scan, key=lambda item: natural_order(item.name))
     except OSError:
         yield folder, place  # Reading it reports why.
         return
     for item in items:
         if item.name.startswith(HIDDEN):
             strays.append(item.path)
-        elif item.is_dir():
-            if (real := Path(item.path).resolve()) not in above:  # A link may lead back up.
-                yield from _walk(item.path, (*place, item.name), above | {real}, strays)
-        elif STRAY_SUFFIX.fullmatch(suffix_of(item.name)) or not (item.is_file() or item.is_symlink()):
+        elif _is_folder(item):
+            if not _leads_up(item, (*above, folder)):
+                yield from _walk(item.path, (*place, item.name), (*above, folder), strays)
+        elif STRAY_SUFFIX.fullmatch(suffix_of(item.name)) or not (item.is_symlink() or item.is_file()):
             strays.append(item.path)
         else:
             yield item.path, place
+
+
+def _is_broken(item: os.DirEntry[str]) -> bool:
+    return item.is_symlink() and not os.path.exists(item.path)  # noqa: PTH110
+
+
+def _is_folder(item: os.DirEntry[str]) -> bool:
+    return not _is_broken(item) and item.is_dir()  # `is_dir` raises on a link to itself.
+
+
+def _leads_up(item: os.DirEntry[str], folders: Iterable[str]) -> bool:
+    """Whether a link or a Windows junction leads to one of `folders`, or above."""
+    if os.name != "nt" and not item.is_symlink():
+        return False
+    target = Path(item.path).resolve()
+    return any(Path(folder).resolve().is_relative_to(target) for folder in folders)
 
 
 def _manifest(path: str, options: ReadOptions) -> list[Entry] | None:

@@ -6,6 +6,7 @@ from typing import Literal
 from ramankit.files import StrPath
 
 Unit = Literal["cm-1", "nm", "pixel"]
+LabelSource = Literal["folder", "subfolder", "filename"]
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class ReadOptions:
     intensity_column: str | None = None
     label_column: str | None = None
     group_column: str | None = None
+    labels_from: LabelSource | None = None

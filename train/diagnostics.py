@@ -1,5 +1,6 @@
 """What makes a held-out score untrustworthy, in words for the user."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 
 from ramankit.infer import Evaluation
 from ramankit.spectra import Spectra, Unreadable, match_labels, resample
+from ramankit.spectra.collection import stem
 from ramankit.text import counted
 from ramankit.train.data import Labelled
 from ramankit.train.splitting import Integers, single_group_classes
@@ -111,6 +113,11 @@ def _grouping(data: Labelled) -> Iterator[str]:
             "optimistic; give those the same group"
         )
         return
+    if _grouped_by_file(data):
+        yield (
+            "the spectra are not grouped, except by file name: if several files share a sample, a patient or a day, "
+            "the held-out score is optimistic; put those in one subfolder, or give them one group in a manifest"
+        )
     sizes = np.bincount(data.targets, minlength=len(data.classes))
     alone = single_group_classes(data.targets, data.groups)
     if len(alone := alone[sizes[alone] > 1]):
@@ -119,6 +126,17 @@ def _grouping(data: Labelled) -> Iterator[str]:
     groups = np.bincount(pairs[:, 0], np.where(pairs[:, 1] < 0, np.inf, 1), len(data.classes))
     if len(few := np.flatnonzero((groups > 1) & (groups <= FEW_GROUPS) & (sizes >= FEW_SPECTRA))):
         yield f"at most {FEW_GROUPS} groups for {_classes(data, few)}: the score on a new group may be quite different"
+
+
+def _grouped_by_file(data: Labelled) -> bool:
+    """Whether most spectra are in groups that say no more than their files' names do."""
+    if data.groups is None or data.origins is None:
+        return False
+    files = Counter(zip((origin.rpartition(" #")[0] for origin in data.origins), data.groups.tolist(), strict=True))
+    pairs = {(stem(file), group) for file, group in files}
+    groups_of, names_of = Counter(name for name, _ in pairs), Counter(group for _, group in pairs)
+    by_name = [n for (file, group), n in files.items() if file and groups_of[stem(file)] == names_of[group] == 1]
+    return 2 * sum(by_name) > len(data)
 
 
 def _class_sizes(data: Labelled) -> Iterator[str]:

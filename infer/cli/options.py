@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from ramankit.infer.cli.program import DefaultCommand
-from ramankit.spectra.options import ReadOptions
+from ramankit.spectra.options import LabelSource, ReadOptions
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -81,6 +81,11 @@ READING = (
     option("--intensity-column", metavar="NAME", help="column (name, or number from 1) or variable with intensities"),
     option("--label-column", metavar="NAME", help="column with the classes (default: label)"),
     option("--group-column", metavar="NAME", help="column with the patient, specimen or day (default: group)"),
+    option(
+        "--labels-from",
+        choices=get_args(LabelSource),
+        help="whose names are the classes: the folders given, their subfolders or the files (default: by the layout)",
+    ),
 )
 
 

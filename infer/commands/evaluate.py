@@ -59,7 +59,8 @@ def command(
         check_output(path, [model, *filter(None, [reading.axis]), *input_files(data)])
     classifier = Classifier(model, device, threads, threshold)
     unreadable: list[Unreadable] = []
-    parts = read_labelled(data, reading, unreadable)
+    lost: list[str] = []
+    parts = read_labelled(data, reading, unreadable, classes=classifier.card.classes, lost=lost)
     evaluation = evaluate(classifier, parts)
     log.info("scored on %s", classifier.device)
     notes = []
@@ -67,6 +68,8 @@ def command(
         notes.append(f"the model has no class {', '.join(foreign)}; those spectra count as wrong")
     if unreadable:
         notes.append(f"the scores leave out {counted(len(unreadable), 'unreadable file')}")
+    if lost:
+        notes.append(f"no spectra could be read for {', '.join(lost)}, which the scores leave out")
     for note in notes:
         log.warning("%s", note)
     if style == "json":
@@ -78,4 +81,4 @@ def command(
     if report:
         model_report(report, classifier, evaluation, parts, notes=notes)
         log.info("wrote %s", report)
-    return 1 if unreadable else 0
+    return 1 if unreadable or lost else 0

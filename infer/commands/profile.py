@@ -28,7 +28,9 @@ TITLES = {
 def command(models: tuple[str, ...], style: str, device: str, threads: int | None) -> int:
     """Measure the size and speed of model files."""
     from ramankit.infer.profiling import BATCH_SIZES, profile
+    from ramankit.spectra.collection import as_list
 
+    models = tuple(as_list(models))
     profiles = [profile(path, device, threads) for path in models]
     if style == "json":
         print(json.dumps(profiles))

@@ -85,13 +85,14 @@ def command(
     from ramankit.infer.report import benchmark_report
     from ramankit.infer.results import read_results
     from ramankit.infer.tables import describe
+    from ramankit.spectra.collection import as_list
     from ramankit.train.benchmark.folder import claim
     from ramankit.train.benchmark.plan import Plan
     from ramankit.train.benchmark.runner import Runner
     from ramankit.train.benchmark.tasks import PAPER_TASKS, load_task
     from ramankit.train.compute import choose_device
 
-    tasks = [load_task(name) for name in _names(task_names or PAPER_TASKS)]
+    tasks = [load_task(name) for name in _names(as_list(task_names) or PAPER_TASKS)]
     models = [name if ":" in name else name.lower() for name in _names(model_names or MODELS)]
     if data is None and any(task.published for task in tasks):
         raise UsageError("the paper's tasks need --data, the folder that `raman-train fetch` filled")

@@ -58,7 +58,8 @@ def command(
     output = output or Path(f"{(keywords['model'] or 'model').rpartition(':')[2].lower()}.onnx")
     for path in outputs(output):
         check_output(path, [*input_files(test), *filter(None, [reading.axis])])
-    tests = {path: read_labelled([path], reading) for path in test}  # Now, so that a typo costs no training.
+    library = keywords["recipe"] == "library"
+    tests = {path: read_labelled(path, reading, library=library) for path in test}  # Now: a typo costs no training.
     test_parts = [part for parts in tests.values() for part in parts]
     fit(data, output, test=test_parts, read_options=reading, **keywords)
     for name, parts in tests.items():
