@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from .vocabulary import laser_in_header, unit_in_header
 
 MIN_POINTS = 32  # Fewer numbers in a line say little about what they are.
 MAX_SHIFT = 5000.0  # cm-1. An axis that lies wholly above this is in absolute wavenumbers.
+MIN_REACH = 30.0  # cm-1. An axis that stays nearer to zero is in eV or micrometres, or numbers the samples.
+MAX_RESIDUAL = 10.0  # cm-1, between a calibration point and the fit through all of them
 NM_PER_CM = 1e7
+
+
+class Calibration(NamedTuple):
+    shifts: Axis
+    pixels: Axis | None = None  # Of each shift, if they are listed
 
 
 class Likeness(IntEnum):
@@ -50,6 +58,13 @@ def _likeness(data: bytes) -> Likeness:
     return Likeness.SPECTRAL if spectral else Likeness.ORDERED
 
 
+def is_metadata(kind: Likeness, length: int, width: int) -> bool:
+    """Whether an ordered first column without a heading is a time, an amount or an id beside one spectrum a row."""
+    if width < MIN_POINTS or length >= width:
+        return False
+    return length < (MIN_POINTS if kind == Likeness.SPECTRAL else 4 * MIN_POINTS)
+
+
 def placeholders(values: Axis) -> int:
     """How many zeros stand in a table's corner, before the axis starts far from them."""
     if len(values) < MIN_POINTS or values[0] != 0:
@@ -58,7 +73,7 @@ def placeholders(values: Axis) -> int:
     return count if abs(values[count]) > 10 * abs(values[count + 2] - values[count + 1]) else 0
 
 
-def shifts(recording: Recording, options: ReadOptions, calibration: Axis | None) -> Axis:
+def shifts(recording: Recording, options: ReadOptions, calibration: Calibration | None) -> Axis:
     """A recording's axis in cm-1, in its stored order. Nothing but a Raman shift is ever passed off as one."""
     axis = recording.axis
     check_points(len(axis))
@@ -73,6 +88,11 @@ def shifts(recording: Recording, options: ReadOptions, calibration: Axis | None)
     if unit == "cm-1" and low < MAX_SHIFT:
         if max(high, -low) > 10 * MAX_SHIFT:
             raise RamanError(f"the axis runs from {low:g} to {high:g}, far past any Raman shift")
+        if max(high, -low) < MIN_REACH and not options.unit:
+            raise RamanError(
+                f"the axis runs only from {low:g} to {high:g}, like energies in eV; "
+                "export it as Raman shift, or give --unit cm-1 if it is one"
+            )
         return axis
     if unit not in ("cm-1", "nm"):
         raise RamanError(f"the axis is in {unit}; export it as Raman shift in cm-1")
@@ -103,14 +123,36 @@ def _unit(recording: Recording, options: ReadOptions, low: float, high: float) -
     return stated or "cm-1"
 
 
-def _calibrated(pixels: Axis, calibration: Axis | None) -> Axis:
+def _calibrated(pixels: Axis, calibration: Calibration | None) -> Axis:
     if calibration is None:
         raise RamanError(
             "the axis counts pixels, or there is none; give each pixel's Raman shift with --axis FILE "
             "(or --unit cm-1, if the numbers are shifts already)"
         )
-    if len(pixels) == len(calibration):
-        return calibration[pixels.argsort().argsort()]
-    if pixels.min() > 1 and pixels.max() < len(calibration) and not (pixels % 1).any():  # Part of the detector
-        return calibration[pixels.astype(np.intp)]
-    raise RamanError(f"has {len(pixels):,} points a spectrum, but the --axis file has {len(calibration):,}")
+    known = calibration.shifts
+    if len(pixels) == len(known):
+        return known[pixels.argsort().argsort()]
+    if calibration.pixels is not None and np.ptp(calibration.pixels) >= 2 * len(known):
+        return _fitted(pixels, calibration.pixels, known)
+    if pixels.min() > 1 and pixels.max() < len(known) and not (pixels % 1).any():  # Part of the detector
+        return known[pixels.astype(np.intp)]
+    raise RamanError(f"has {len(pixels):,} points a spectrum, but the --axis file has {len(known):,}")
+
+
+def _fitted(pixels: Axis, known_pixels: Axis, known_shifts: Axis) -> Axis:
+    """A quadratic through a few calibration points, or a cubic from six on, as is usual for a grating."""
+    low, high = known_pixels.min(), known_pixels.max()
+    if (
+        low < pixels.min() - np.ptp(pixels)
+        or high > pixels.max() + np.ptp(pixels) / 4
+        or high - low < np.ptp(pixels) / 3
+    ):
+        raise RamanError(
+            f"has pixels {pixels.min():g} to {pixels.max():g}, but the --axis file has points from {low:g} to {high:g}"
+        )
+    degree = 3 if len(known_pixels) > 5 else min(2, len(np.unique(known_pixels)) - 1)
+    curve = np.polynomial.Polynomial.fit(known_pixels, known_shifts, degree)
+    slopes = curve.deriv()(pixels)
+    if np.abs(curve(known_pixels) - known_shifts).max() > MAX_RESIDUAL or slopes.min() * slopes.max() <= 0:
+        raise RamanError("the points in the --axis file lie on no smooth, steadily rising or falling curve; check them")
+    return np.asarray(curve(pixels), np.float64)

@@ -13,9 +13,10 @@ from ramankit.files import StrPath
 
 from .formats import SUFFIX, opened, suffix_of
 from .options import ReadOptions
+from .remarks import grouped_by
 from .tables.dialect import SEPARATORS, Dialect
 from .tables.text import chunks
-from .vocabulary import Signal, check_chosen_columns, field_of, plain, signal_of, unit_of
+from .vocabulary import Signal, check_chosen_columns, field_of, plain, signal_of, subject_column, unit_of
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -35,6 +36,7 @@ class Entry(NamedTuple):
     label: str | None = None
     group: str | None = None
     listed: bool = True  # Named by the user or by a manifest, and not merely found in a folder
+    remark: str = ""  # For the user, on how the manifest was read
 
 
 def as_list(paths: Paths) -> list[str]:
@@ -170,12 +172,14 @@ def _manifest(path: str, options: ReadOptions) -> list[Entry] | None:
         columns.setdefault(field_of(heading, options), column)
         if FILE_HEADING.fullmatch(plain(heading)):
             columns.setdefault("files", column)
-    listing = []
-    for row in rows:
-        cells = [cell.strip() for cell in row] + [""] * len(headings)
-        name, label, group = (cells[columns[key]] if key in columns else None for key in ("files", "labels", "groups"))
+    rows = [[cell.strip() for cell in row] + [""] * len(headings) for row in rows]
+    subject = subject_column(dict(enumerate(headings)), options, lambda column: [row[column] for row in rows])
+    used = columns if subject is None else columns | {"groups": subject}
+    listing, remark = [], "" if subject is None else grouped_by(headings[subject])
+    for cells in rows:
+        name, label, group = (cells[used[key]] if key in used else None for key in ("files", "labels", "groups"))
         if name:
-            listing.append(Entry(str(Path(path).parent / name.replace("\\", "/")), label, group))
+            listing.append(Entry(str(Path(path).parent / name.replace("\\", "/")), label, group, remark=remark))
     # "File name, a.txt" may also be a line in an instrument's header.
     if not listing or not (columns.keys() & {"labels", "groups"} or os.path.isfile(listing[0].path)):  # noqa: PTH113
         return None
@@ -189,7 +193,7 @@ def _table_of_files(path: str) -> list[list[str]] | None:
         if suffix_of(path) == ".xlsx":
             from .formats.excel import sheets
 
-            text = iter([next(sheets(path))])
+            text = iter([next(sheets(path))[1]])
         else:
             text = chunks(*opened(file)[:2])
         head = next(text)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from ramankit.errors import RamanError
 
-from .axes import Likeness, likeness, shifts
+from .axes import Calibration, Likeness, likeness, shifts
 from .options import ReadOptions
 from .spectrum import Recording, Spectra
+from .tables.dialect import Dialect
 from .tables.layout import DECORATED
 from .vocabulary import check_chosen_columns, coordinate_of, field_of, unit_of
 
@@ -66,7 +67,7 @@ def _from_frame(frame: "DataFrame", axis: ArrayLike | None, options: ReadOptions
         table = table.apply(pandas.to_numeric, errors="coerce")
     with np.errstate(over="ignore"):
         rows = table.to_numpy(np.float32, na_value=np.nan)
-    calibration = None if axis is None else np.asarray(axis, np.float64)
+    calibration = None if axis is None else Calibration(np.asarray(axis, np.float64))
     try:
         stored = shifts(Recording(numbers, rows, unit), options, calibration)
     except RamanError as error:
@@ -84,7 +85,9 @@ def _shift_columns(headings: list[str], options: ReadOptions) -> tuple[dict[int,
     chosen = (options.label_column, options.group_column)
     found = {i: match for i, text in enumerate(headings) if text not in chosen and (match := DECORATED.fullmatch(text))}
     form = max(forms := Counter(match.group(1, 3) for match in found.values()), key=forms.__getitem__, default=())
-    numbers = {i: float(match[2].replace(",", ".")) for i, match in found.items() if match.group(1, 3) == form}
+    numbers = {
+        i: Dialect(",").number(match[2].replace("_", ".")) for i, match in found.items() if match.group(1, 3) == form
+    }
     return numbers, unit_of(" ".join(form))
 
 

@@ -4,7 +4,8 @@ from ramankit.errors import RamanError
 
 MAX_POINTS = 250_000  # In one spectrum
 MAX_LINE = 16 * 2**20  # Bytes in one line of text
-MAX_NUMBERS = 64_000_000  # In a table of text with spectra down its columns, which cannot be streamed
+MAX_NUMBERS = 64_000_000  # In a table of text with spectra side by side, which cannot be streamed
+BLOCK_NUMBERS = 2**22  # Read at a time from a file that is streamed
 MAX_EXPANSION = 250  # Unpacked size over packed size; spectra give 2 to 10
 SMALL = 16 * 2**20  # Bytes. Below this, any expansion is harmless.
 

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ramankit.errors import RamanError
 from ramankit.files import StrPath
 from ramankit.text import counted
 
-from .axes import Likeness, likeness, shifts
+from .axes import Calibration, shifts
+from .calibration import calibration_in
 from .collection import Entry, Paths, as_list, entries, stem
 from .formats import recordings, suffix_of
 from .options import ReadOptions
+from .remarks import RemarkLog
 from .resampling import combine
 from .spectrum import Axis, NoSpectraError, Recording, Spectra, Unreadable
 from .tables import read_live
@@ -48,7 +48,7 @@ def read(path: StrPath, options: ReadOptions | None = None, **fields: Any) -> Sp
 def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra | Unreadable]:
     """The spectra in files, folders and manifests, in order and in blocks. "-" is standard input."""
     options = options or ReadOptions()
-    calibration = _calibration(options)
+    calibration, remarks = _calibration(options), RemarkLog()
     for path in as_list(paths):
         strays: list[str] = []
         empty = True
@@ -58,7 +58,8 @@ def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra
             yield Unreadable(path, _reason(error))
             continue
         for entry in files:
-            for part in _read_entry(entry, options, calibration, strays):
+            remarks.add(path, entry.remark)
+            for part in _read_entry(entry, options, calibration, strays, remarks):
                 empty = False
                 yield part
         if strays:
@@ -66,32 +67,32 @@ def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra
             log.info("%s: passed over %s without spectra: %s", path, counted(len(strays), "file"), names)
         if empty:
             yield Unreadable(path, "holds no spectra")
+    remarks.close()
 
 
 def stored_axis(path: StrPath, options: ReadOptions | None = None) -> Axis:
     """A file's axis in cm-1, in the order that the file stores it. The file may hold nothing else."""
-    options = options or ReadOptions()
+    return _calibration_from(path, options or ReadOptions()).shifts
+
+
+def _calibration(options: ReadOptions) -> Calibration | None:
+    return None if options.axis is None else _calibration_from(options.axis, ReadOptions(laser=options.laser))
+
+
+def _calibration_from(path: StrPath, options: ReadOptions) -> Calibration:
     try:
-        recording = next(recordings(os.fspath(path), options))
-        if len(recording.rows) == 1 and likeness(recording.axis) == Likeness.COUNTS and likeness(recording.rows[0]):
-            recording = replace(recording, axis=recording.rows[0].astype(np.float64), unit=None, has_axis=True)
-        return np.array(shifts(recording, options, _calibration(options)))
+        return calibration_in(next(recordings(os.fspath(path), options)), options, _calibration(options))
     except Exception as error:
         raise RamanError(f"{path}: {_reason(error)}") from error
 
 
-def _calibration(options: ReadOptions) -> Axis | None:
-    return None if options.axis is None else stored_axis(options.axis, ReadOptions(laser=options.laser))
-
-
 def _read_entry(
-    entry: Entry, options: ReadOptions, calibration: Axis | None, strays: list[str]
+    entry: Entry, options: ReadOptions, calibration: Calibration | None, strays: list[str], remarks: RemarkLog
 ) -> Iterator[Spectra | Unreadable]:
     index = 0
     try:
         for recording in _recordings(entry.path, options):
-            if recording.remark:
-                log.info("%s: %s", entry.path, recording.remark)
+            remarks.add(entry.path, recording.remark)
             if len(recording.rows):
                 axis, details = shifts(recording, options, calibration), _details(recording, entry)
                 yield Spectra(axis, recording.rows, source=entry.path, first_index=index, **details)

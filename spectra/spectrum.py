@@ -137,6 +137,11 @@ class Recording:
     has_axis: bool = True
     details: dict[str, Any] = field(default_factory=dict)  # For `Spectra`: labels, groups, names, positions, faults
     remark: str = ""  # For the user, on what the reader passed over
+    pixels: Axis | None = None  # The detector's pixel at each point of the axis, if the file lists them
+
+    @classmethod
+    def of_remark(cls, remark: str) -> "Recording":
+        return cls(np.empty(0), np.empty((0, 0)), remark=remark)
 
     @classmethod
     def without_axis(cls, rows: NDArray[Any], details: dict[str, Any] | None = None) -> "Recording":

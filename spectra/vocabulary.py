@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from ramankit.errors import RamanError
 
 from .options import ReadOptions
+
+Key = TypeVar("Key")
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -21,14 +24,32 @@ UNITS = (
     ("nm", _pattern(r"(?<![\d/])(?<!\d )\bnm\b|nanomet")),
     ("eV", _pattern(r"\bm?ev\b")),
     ("pixel", _pattern(r"\b(pixels?|px|pix|channels?|diodes?)\b")),
-    ("cm-1", _pattern(r"shift|verschiebung|d[eé]placement|位移|波数|wave ?n(um|o\b)|wellenzahl|\bwn\b|\bwave\b|freq")),
+    ("cm-1", _pattern(r"shift|verschiebung|d[eé]placement|位移|波数|wave ?n(um|o\b)|wellenzahl|\bwn\b|freq")),
     ("nm", _pattern(r"wave ?length|wellenl|longueur|波长|lambda|\bwl\b")),
 )
+WAVE = _pattern(r"\bwave\b")  # Renishaw's heading, over Raman shifts and wavelengths alike
 RELATIVE = _pattern(r"shift|raman|\brel\b|verschiebung|位移")
 SETTING = _pattern(r"laser|excitation|cent(er|re)|range|correction|count\b|start|\bend\b|\bsize|\bnum\b|units?$|=")
 BARE_AXIS = _pattern(r"\W*(x|x[ -]?(axis|data|values?)|(spectral )?axis|raman)\W*$")
 UNIT_ONLY = _pattern(r"\s*([\[(].*[\])]|nm|(rel\. ?)?(1/cm|cm\W{0,2}1)|a\.? ?u\.?|(ccd )?(cts|counts))\s*$")
-NAME = _pattern(r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$")
+# Under the headings of positions and settings
+OTHER_UNIT = _pattern(r"\s*(units?|[uμµmc]m|m?s|sec|min|m?w|°?[ck]|%|[mμµ]?g/m?l|ppm|text|-+)\s*$")
+NAME = _pattern(
+    r"((sample|spectrum|file|measurement|scan|spec) ?)?(name|id|no|number|index|title|file)?$"
+    r"|(sample|row|file) ?names$|obj ?labels$"
+)
+# What several spectra may have been measured on, from the coarsest: a patient gives several specimens.
+SUBJECTS = tuple(
+    _pattern(rf"(?:(?:id|no)\W*)?(?:{names})s?\W*(?:ids?|no|nr|num|number|code|name)?\W*$")
+    for names in (
+        "patient|patientin|paciente|paziente|subject|donor|participant|volunteer|individual|person|proband|患者|пациент",
+        "animal|mouse|rat",
+        "specimen|biopsy|biopsie|isolate|tablet|particle",
+        "sample|probe|[ée]chantillon|muestra",  # Only where it repeats: it may as well name each spectrum.
+    )
+)
+CLOCK_TIME = _pattern(r"(?<!\d)[0-2]\d([:_.-])[0-5]\d\1[0-5]\d(?!\d)|\b20\d{6}[-_ T][0-2]\d{5}")
+INSTRUMENT_HEADER = _pattern(r"^\W*(serial number|integration time|(enlighten|software|file) version)")
 POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)(?: ?(?:pos|position|coord\w*))?$")
 # What people put below a table of spectra. All but the first group could as well be a sample, such as a standard.
 SUMMARY = _pattern(
@@ -37,13 +58,31 @@ SUMMARY = _pattern(
 )
 
 # Words that describe a column of intensities without naming a sample.
-PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net"}
+PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net", "preprocessed", "despiked", "baselined"}
+PROCESSED |= {"corr", "removed", "bc", "korrigiert", "corrigé"}
+DERIVED = {"smoothed", "smooth", "filtered", "denoised", "sg", "savgol", "derivative", "deriv", "geglättet"}
+DERIVED |= {"normalised", "normalized", "norm", "normiert", "scaled", "snv"}
+AVERAGE = {"mean", "average", "avg", "median", "mittelwert", "moyenne"}
 INTENSITY = {"intensity", "intensities", "intensität", "intensité", "intens", "int", "counts", "cts", "signal", "value"}
-AUXILIARY = {"dark", "background", "bkg", "baseline", "std", "stdev", "sd", "error", "err", "sigma", "fit", "residual"}
-AUXILIARY |= {"temperature", "time", "id", "index", "comment", "comments", "remark", "remarks", "note", "notes"}
+SIDE_CURVES = {"dark", "background", "bkg", "bg", "baseline", "fit", "fitted", "residual"}
+SIDE_CURVES |= {"std", "stdev", "stddev", "sd", "sem", "error", "err", "sigma", "variance", "uncertainty"}
+AUXILIARY = SIDE_CURVES | {
+    "temperature",
+    "time",
+    "id",
+    "index",
+    "comment",
+    "comments",
+    "remark",
+    "remarks",
+    "note",
+    "notes",
+}
 INSTRUMENT = {"reference", "tr", "absorbance", "transmittance", "reflectance", "irradiance"}
 FILLER = {"data", "spectrum", "spectra", "raman", "ccd", "scope", "for", "au", "arb", "units", "relative"}
-GENERIC = PROCESSED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | {"raw"}
+GENERIC = PROCESSED | DERIVED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | {"raw"}
+# Those that describe samples as often: raw milk, a net, filtered water
+EVERYDAY = {"raw", "processed", "calibrated", "net", "bc", "filtered", "smooth", "norm", "scaled", "sg", "dark", "std"}
 
 # In order: what a header says of its axis, then what the vendor's software implies.
 HEADER_UNITS = (
@@ -55,7 +94,15 @@ LASER = _pattern(
     r"^[^\w\n]*(?:laser|excitation|raman(?=[ _]?wave)|wl)(?:[ _]?(?:wave ?length|line))?[ _]?(?:[(\[]?nm[)\]]?)?"
     r"[\"=:;, \t]+((\d{3,4})(?:\.\d+|,(?!\2\b)\d+)?)(?!\d| ?mw)"
 )
-INFRARED = _pattern(r"^##filetype=infrared")
+INFRARED_SIGNAL = _pattern(
+    r"\W*(absorb[ae]nce|abs|transmi(ttance|ssion)|reflectance|kubelka|log ?\(?1/r)\b|\W*% ?[tr]\b"
+)
+INFRARED_HEADER = _pattern(
+    r"^[^\w\n]*(?:(?:data|file) ?type[^\w\n]+(?:infrared|(?:ft-?|n)?ir\b)"
+    r"|y ?units[^\w\n]+(?:absorb|transm|reflect|kubelka|log ?\(?1/r|(?<=%)[tr]\b))"
+)
+RAMAN_HEADER = _pattern(r"^[^\w\n]*(?:data ?type|[xy] ?(?:units|label)).*raman")
+NOT_RAMAN = "holds an infrared or other absorption spectrum, not a Raman spectrum"
 
 
 class Signal(IntEnum):
@@ -64,9 +111,10 @@ class Signal(IntEnum):
     AUXILIARY = 0  # Dark counts, a baseline, an error bar
     INSTRUMENT = 1  # "Reference": the instrument's beside a dark column, and otherwise perhaps a sample
     SAMPLE = 2  # Any other name, or none
-    RAW = 3
-    INTENSITY = 4
-    PROCESSED = 5
+    DERIVED = 3  # Smoothed or normalised, which a model does for itself
+    RAW = 4
+    INTENSITY = 5
+    PROCESSED = 6
 
 
 @lru_cache(4096)
@@ -92,7 +140,7 @@ def unit_of(heading: str) -> str | None:
 @lru_cache(4096)
 def names_axis(heading: str) -> bool:
     """Whether a cell heads a spectral axis, and is not a setting such as "Laser wavelength"."""
-    return unit_of(heading) is not None and not SETTING.search(plain(heading))
+    return bool(unit_of(heading) or WAVE.search(plain(heading))) and not SETTING.search(plain(heading))
 
 
 def heads_axis(heading: str) -> bool:
@@ -105,6 +153,8 @@ def signal_of(heading: str) -> Signal:
     found = set(words(heading))
     if not found or not found <= GENERIC:
         return Signal.SAMPLE
+    if found & DERIVED:
+        return Signal.DERIVED
     if found & PROCESSED:
         return Signal.PROCESSED
     if found & (AUXILIARY | INSTRUMENT):
@@ -128,6 +178,48 @@ def field_of(heading: str, options: ReadOptions) -> str | None:
     if coordinate_of(heading):
         return "positions"
     return "names" if name and NAME.match(name) else None
+
+
+@lru_cache(4096)
+def subject_rank(heading: str) -> int | None:
+    """0 for a heading such as "Patient ID", and more for finer units such as a specimen."""
+    return next((rank for rank, pattern in enumerate(SUBJECTS) if pattern.match(plain(heading))), None)
+
+
+def subject_column(
+    headings: Mapping[Key, str], options: ReadOptions, cells: Callable[[Key], Sequence[Any]]
+) -> Key | None:
+    """The column to group by where none is named as the group: the coarsest of patient, specimen and so on.
+
+    Headings decide, not the number of values, since each patient's specimens may be numbered from 1.
+    """
+    fields = {field_of(heading, options): column for column, heading in headings.items()}
+    if options.group_column or "groups" in fields:
+        return None
+    ranks = {c: rank for c, name in headings.items() if (rank := subject_rank(name)) is not None}
+    classes = len(set(cells(fields["labels"]))) if ranks and "labels" in fields else None
+    for column in sorted(ranks, key=ranks.__getitem__):
+        values = cells(column)
+        replicated = classes is not None and classes < len(set(values)) < len(values)
+        is_filled = any(str(value).strip() for value in values)
+        if column != fields.get("labels") and is_filled and (ranks[column] < len(SUBJECTS) - 1 or replicated):
+            return column
+    return None
+
+
+def are_automatic(labels: Sequence[str], header: str, options: ReadOptions) -> bool:
+    """Whether labels are an instrument's names for its measurements, such as clock times, and so no classes."""
+    filled = [label for label in labels if label.strip()]
+    if options.label_column or not filled:
+        return False
+    return any(map(CLOCK_TIME.search, filled)) or (
+        len(set(filled)) == len(filled) and bool(INSTRUMENT_HEADER.search(header))
+    )
+
+
+def is_infrared(notes: str) -> bool:
+    """Whether a header says so. Software that serves both techniques may say "infrared" and "Raman intensity"."""
+    return bool(INFRARED_HEADER.search(notes)) and not RAMAN_HEADER.search(notes)
 
 
 def check_chosen_columns(found: Container[str | None], headings: Iterable[str], options: ReadOptions) -> None:

@@ -1,5 +1,7 @@
 """Simulated spectra, and ways to save them, for the readers' tests."""
 
+import struct
+
 import numpy as np
 
 from ramankit.spectra import Unreadable, resample, stream
@@ -53,3 +55,19 @@ def survives_damage(path, folder, trials=30):
             else:
                 resample(part, AXIS)
     assert refused
+
+
+def save_wdf(path, axis, rows, positions):
+    """The blocks of a Renishaw map that the reader needs. `rows` may come a few at a time."""
+    count = len(positions)
+    stage = b"".join(
+        struct.pack("<II16x", 2**31 + 3 + n, 5) + values.tobytes()
+        for n, values in enumerate(np.array(positions, "<f8").T)
+    )
+    with path.open("wb") as file:
+        file.write(struct.pack("<4s4xQ44xIQQ12xI60xf352x", b"WDF1", 512, len(axis), count, count, 2, 1e7 / 785))
+        file.write(struct.pack("<4s4xQ", b"DATA", 16 + 4 * len(axis) * count))
+        file.writelines(np.asarray(row, "<f4").tobytes() for row in rows)
+        file.write(struct.pack("<4s4xQII", b"XLST", 24 + 4 * len(axis), 19, 1) + np.asarray(axis, "<f4").tobytes())
+        file.write(struct.pack("<4s4xQI", b"ORGN", 20 + len(stage), 2) + stage)
+    return path

@@ -30,8 +30,8 @@ BINARY = {
 BINARY_BY_SUFFIX = {".spc": "galactic", ".npz": "npy", ".xlsx": "excel", ".xlsm": "excel", ".mat": "matlab"}
 # Each module has `read(text) -> Iterator[Recording]`.
 TEXT = {
-    "jcamp": re.compile(rb"^##(JCAMP|XYDATA|XYPOINTS|PEAK ?TABLE)", re.IGNORECASE | re.MULTILINE),
-    "metrohm": re.compile(rb'^"?Intensities"?[,;\t]"', re.MULTILINE),
+    "jcamp": re.compile(rb"## *(JCAMP|XYDATA|XYPOINTS|PEAK ?TABLE)[^=\r\n]{0,20}=", re.IGNORECASE),
+    "metrohm": re.compile(rb'(?<![^\r\n])"?Intensities"?[,;\t]"'),
 }
 NOT_READ = {
     (".l6s", ".l6m", ".l6v", ".ngs", ".ngc"): ("Horiba LabSpec", "text or SPC"),
@@ -51,7 +51,8 @@ REFUSALS = {suffix: refusal for suffixes, refusal in NOT_READ.items() for suffix
 BUFFER = 2**16  # Bytes. Most files are smaller, and are read in one go.
 MAGIC = tuple(BINARY)
 SUFFIX = re.compile(r"(\.\w+?)(\.gz)?$", re.IGNORECASE)
-KEYED = re.compile(rb"\W{0,8}(##|\$\$|Name)")  # How the texts in TEXT start
+KEYED = re.compile(rb"\W*?(##|\$\$|Name)")  # How the texts in TEXT start
+MARKUP = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:(?P<JSON>\{\s*"|\[\s*[\[{])|(?P<XML><\?xml))')
 
 
 def suffix_of(path: str) -> str:
@@ -70,6 +71,12 @@ def recordings(path: str, options: ReadOptions) -> Iterator[Recording]:
             yield from iter(np.errstate(all="ignore")(lambda: next(found, None)), None)
             return
         text = chunks(start, read)
+        if start.startswith(UTF16_MARKS):
+            start = start[2:].replace(b"\0", b"")
+        if markup := MARKUP.match(start):
+            raise NoSpectraError(
+                f"the {markup.lastgroup} format is not read; export CSV, text, SPC or JCAMP-DX instead"
+            )
         for name, pattern in TEXT.items() if KEYED.match(start) else ():
             if pattern.search(start):
                 yield from import_module(f"{__name__}.{name}").read(b"".join(text).decode())

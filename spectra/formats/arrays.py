@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ramankit.errors import RamanError
 
-from ..axes import MIN_POINTS, Likeness, likeness, placeholders
-from ..limits import MAX_POINTS
+from ..axes import MIN_POINTS, Likeness, is_metadata, likeness, placeholders
+from ..limits import BLOCK_NUMBERS, MAX_POINTS
 from ..options import ReadOptions
-from ..spectrum import Recording
+from ..remarks import grouped_by, joined, left_out
+from ..spectrum import TEXT_FIELDS, Recording
 from ..tables.columns import from_columns
-from ..tables.headings import Headings
+from ..tables.dialect import Dialect
+from ..tables.layout import as_header
 from ..tables.roles import axis_merit
-from ..tables.text import to_utf8
+from ..tables.text import encoding_of
 from ..vocabulary import (
     BARE_AXIS,
     Signal,
@@ -25,16 +27,33 @@ from ..vocabulary import (
     names_axis,
     plain,
     signal_of,
+    subject_column,
     unit_of,
 )
-
-BLOCK = 2**22  # Numbers read at a time
 
 # By path, with any unit in brackets: "scan/axis (nm)". An array is anything with a shape, a dtype and slicing.
 Arrays = Mapping[str, Any]
 
 
+class Opaque(NamedTuple):
+    """A MATLAB string, table, datetime or other object, whose storage is not documented."""
+
+    kind: str
+
+
 def read_arrays(arrays: Arrays, options: ReadOptions) -> Iterator[Recording]:
+    opaque = {path: array for path, array in arrays.items() if isinstance(array, Opaque)}
+    kinds = " or ".join(sorted({array.kind for array in opaque.values()}))
+    remark = left_out("variable", opaque, f"a MATLAB {kinds} is not read; save text with cellstr, and a table as CSV")
+    try:
+        yield from _read_folders({path: array for path, array in arrays.items() if path not in opaque}, options)
+    except RamanError as error:
+        raise RamanError(joined(str(error), remark)) from error
+    if remark:
+        yield Recording.of_remark(remark)
+
+
+def _read_folders(arrays: Arrays, options: ReadOptions) -> Iterator[Recording]:
     folders: dict[str, dict[str, Any]] = {}
     for path, array in arrays.items():
         folders.setdefault(path.partition(" (")[0].rpartition("/")[0], {})[path] = array
@@ -96,8 +115,34 @@ def _find_signal(arrays: Arrays, axis: str | None, options: ReadOptions) -> str 
     return best[0] if best else None
 
 
+def _with_text_axis(arrays: Arrays, options: ReadOptions) -> tuple[Arrays, str | None]:
+    """Where text names a matrix's columns, as in a wide table: the axis, the intensities and each other column."""
+    for path, array in arrays.items():
+        if array.dtype.kind not in "SUO" or not MIN_POINTS <= array.size == max(array.shape) <= MAX_POINTS:
+            continue
+        cells = list(map(str, _decoded(np.ravel(array[...]))))
+        header = as_header(cells, Dialect(",", len(cells), tuple(range(len(cells)))), options)
+        if header.axis is None or header.likeness != Likeness.SPECTRAL:
+            continue
+        found = {name: a for name, a in arrays.items() if name != path}
+        for name, matrix in list(found.items()):
+            if (
+                _numeric(matrix)
+                and matrix.ndim == 2
+                and len(cells) in matrix.shape
+                and len(header.columns) < len(cells)
+            ):
+                table = matrix[...] if matrix.shape[1] == len(cells) else matrix[...].T
+                found |= {cells[i].strip(): table[:, i] for i in sorted(set(range(len(cells))) - set(header.columns))}
+                found[name] = table[:, header.columns]
+        axis_path = f"{path} ({header.unit})" if header.unit else path
+        return found | {axis_path: header.axis}, axis_path
+    return arrays, None
+
+
 def _read_collection(arrays: Arrays, options: ReadOptions) -> Iterator[Recording]:
-    axis_path = _find_axis(arrays, options)
+    if not (axis_path := _find_axis(arrays, options)):
+        arrays, axis_path = _with_text_axis(arrays, options)
     if options.shift_column and not axis_path:
         raise RamanError(f"has no one-dimensional array {options.shift_column!r} among {list(arrays)[:20]}")
     signal_path = _find_signal(arrays, axis_path, options)
@@ -115,7 +160,7 @@ def _read_collection(arrays: Arrays, options: ReadOptions) -> Iterator[Recording
     points = _spectral_dimension(signal_path or "", signal.shape, axis, options)
     grid = [size for dimension, size in enumerate(signal.shape) if dimension != points]
     rest = {path: array for path, array in arrays.items() if path not in (axis_path, signal_path)}
-    details = _details(rest, math.prod(grid), options)
+    details, remark = _details(rest, math.prod(grid), signal.shape[points], options)
     if len(sides := [size for size in grid if size > 1]) > 1 and "positions" not in details:
         details["positions"] = np.indices(sides).reshape(len(sides), -1)[::-1].T
     scalars = (f"{_name(path)}={a[...].item()}" for path, a in rest.items() if a.size == 1 and a.dtype.kind in "fiu")
@@ -123,12 +168,14 @@ def _read_collection(arrays: Arrays, options: ReadOptions) -> Iterator[Recording
 
     start = 0
     for rows in _blocks(signal, points):
-        found = {field: _decoded(values[start : start + len(rows)], field) for field, values in details.items()}
+        found = {field: values[start : start + len(rows)] for field, values in details.items()}
         start += len(rows)
         if axis is None:
             yield Recording.without_axis(rows, found)
         else:
             yield Recording(axis, rows, unit_of(_name(axis_path or "")), laser, details=found)
+    if remark:
+        yield Recording.of_remark(remark)
 
 
 def _spectral_dimension(path: str, shape: tuple[int, ...], axis: Any, options: ReadOptions) -> int:
@@ -146,32 +193,48 @@ def _blocks(signal: Any, points: int) -> Iterator[Any]:
         yield np.reshape(signal[...], (-1, signal.shape[points]))
         return
     outer = 1 if points == 0 else 0
-    step = max(1, BLOCK * signal.shape[outer] // signal.size)
+    step = max(1, BLOCK_NUMBERS * signal.shape[outer] // signal.size)
     for start in range(0, signal.shape[outer], step):
         slab = signal[:, start : start + step] if outer else signal[start : start + step]
         yield np.array(np.moveaxis(slab, points, -1)).reshape(-1, signal.shape[points])
 
 
-def _details(arrays: Arrays, count: int, options: ReadOptions) -> dict[str, Any]:
-    details = {}
+def _details(arrays: Arrays, count: int, points: int, options: ReadOptions) -> tuple[dict[str, Any], str]:
+    """Labels, groups, names and positions, and a remark on the other arrays that go with the spectra."""
+    names = {path: _name(path) for path, array in arrays.items() if array.size == count == max(array.shape, default=1)}
+
+    def cells(path: str) -> list[Any]:
+        return _decoded(np.ravel(arrays[path][...]))
+
+    paths = {"names" if plain(name) == "names" else field_of(name, options): path for path, name in names.items()}
+    paths = {field: path for field, path in paths.items() if field in TEXT_FIELDS}
+    if (subject := subject_column(names, options, cells)) is not None:
+        paths["groups"] = subject
+    details: dict[str, Any] = {str(field): cells(path) for field, path in paths.items()}
     for path, array in arrays.items():
-        name = plain(_name(path))
-        if name == "positions" and array.shape[:1] == (count,):
-            details[name] = array
-        elif array.size == count == max(array.shape, default=1):
-            field = "names" if name == "names" else field_of(name, options)
-            if field in ("labels", "groups", "names"):
-                details[field] = array if array.ndim == 1 else np.ravel(array[...])
+        if plain(_name(path)) == "positions" and array.shape[:1] == (count,):
+            details["positions"], paths["positions"] = array[...], path
     check_chosen_columns(details, arrays, options)
-    return details
+    unused = [
+        path
+        for path, array in arrays.items()
+        if path not in paths.values() and array.size > 1 and {count, points} - {1} & {*array.shape}
+        if not names_axis(_name(path))
+    ]
+    return details, joined("" if subject is None else grouped_by(subject), left_out("array", unused))
 
 
-def _decoded(values: Any, field: str) -> Any:
-    if field == "positions":
-        return values
+def _decoded(values: Any) -> list[Any]:
+    cells = values.tolist()
+    text = b" ".join(cell for cell in cells if isinstance(cell, bytes))
+    encoding = "ascii" if text.isascii() else encoding_of(text)
     return [
-        to_utf8(value).decode() if isinstance(value, bytes) else f"{value:.15g}" if isinstance(value, float) else value
-        for value in values.tolist()
+        cell.decode(encoding, "backslashreplace")
+        if isinstance(cell, bytes)
+        else f"{cell:.15g}"
+        if isinstance(cell, float)
+        else cell
+        for cell in cells
     ]
 
 
@@ -181,8 +244,9 @@ def _read_matrix(matrix: Any, options: ReadOptions) -> Iterator[Recording]:
     across, down = (likeness(matrix[0, skip:]), matrix.shape[1]), (likeness(matrix[:, 0]), len(matrix))
     if not options.layout and across[0] == down[0] > Likeness.COUNTS and min(matrix.shape) >= MIN_POINTS:
         raise RamanError("the first row and the first column could each be the axis; say which with --layout")
-    if options.layout == "columns" or (options.layout is None and down > across):
-        yield from from_columns(dict(enumerate(matrix.T)), {}, Headings(("",) * matrix.shape[1]), options)
+    runs_down = down > across and not is_metadata(*down, matrix.shape[1])
+    if options.layout == "columns" or (options.layout is None and runs_down):
+        yield from from_columns(dict(enumerate(matrix.T)), options)
     elif across[0]:
         yield Recording(matrix[0, skip:], matrix[1:, skip:], details={"positions": matrix[1:, :skip]} if skip else {})
     else:

@@ -13,40 +13,33 @@ from ramankit.errors import RamanError
 
 from ..limits import MAX_NUMBERS, check_expansion
 from ..options import ReadOptions
-from ..spectrum import NoSpectraError, Recording
+from ..spectrum import Recording
 from ..tables import read_table
 from ..tables.text import HEAD, chunks
+from .parts import read_parts
 
 MAX_CELLS = MAX_NUMBERS // 4
 CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d+)""")
 
 
 def read(path: str, options: ReadOptions) -> Iterator[Recording]:
-    """Sheets without spectra, such as notes and settings, are passed over if another sheet has some."""
-    failure: RamanError | None = NoSpectraError("the workbook is empty")
-    for text in sheets(path):
-        sheet = io.BytesIO(text)
-        try:
-            found = list(read_table(chunks(sheet.read(HEAD), sheet.read), options))
-        except RamanError as error:
-            if not isinstance(error, NoSpectraError) and text.count(b"\n") > 100:
-                raise
-            failure = failure and error
-        else:
-            failure = None
-            yield from found
-    if failure:
-        raise failure
+    parts = ((name, _read_sheet(text, options)) for name, text in sheets(path) if text.strip())
+    return read_parts("sheet", parts, options)
 
 
-def sheets(path: str) -> Iterator[bytes]:
+def _read_sheet(text: bytes, options: ReadOptions) -> Iterator[Recording]:
+    sheet = io.BytesIO(text)
+    yield from read_table(chunks(sheet.read(HEAD), sheet.read), options)
+
+
+def sheets(path: str) -> Iterator[tuple[str, bytes]]:
     _check_size(path)
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
             text = io.StringIO()
             rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
-            yield text.getvalue().encode()
+            yield name, text.getvalue().encode()
 
 
 def _cell(value: object) -> str:

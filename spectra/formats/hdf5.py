@@ -12,7 +12,7 @@ from ramankit.errors import RamanError
 from ..limits import check_expansion
 from ..options import ReadOptions
 from ..spectrum import Recording
-from .arrays import read_arrays
+from .arrays import Opaque, read_arrays
 
 
 def read(path: str, options: ReadOptions) -> Iterator[Recording]:
@@ -38,8 +38,13 @@ def _unit(dataset: Any) -> str:
 
 
 def _resolved(dataset: Any) -> Any:
-    """MATLAB stores a cell array of text as references to arrays of UTF-16 code units."""
-    if dataset.attrs.get("MATLAB_class") != b"cell":
+    """MATLAB stores text as UTF-16 code units, transposed, and a cell array as references."""
+    kind = dataset.attrs.get("MATLAB_class")
+    if "MATLAB_object_decode" in dataset.attrs:
+        return Opaque(kind.decode("latin-1"))
+    if kind == b"char":
+        return np.array([row.tobytes().decode("utf-16-le").rstrip() for row in np.atleast_2d(dataset[...]).T])
+    if kind != b"cell":
         return dataset
     cells = [dataset.file[reference] for reference in np.ravel(dataset[...])]
     return np.array([c[...].tobytes().decode("utf-16-le") if c.attrs["MATLAB_class"] == b"char" else "" for c in cells])

@@ -8,10 +8,14 @@ import numpy as np
 from ramankit.errors import RamanError
 
 from ..limits import check_points
+from ..remarks import left_out
 from ..spectrum import Recording
-from ..vocabulary import unit_of
+from ..vocabulary import INFRARED_SIGNAL, unit_of
 
 RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
+OTHER_TECHNIQUE = re.compile(
+    r"infra.?red|\b(ft.?|n)?ir\b|\buv|nmr|mass|epr|chromato|mobility|x.?ray|fluor", re.IGNORECASE
+)
 # An exponent has a sign, which tells its E from the compressed digit 5.
 PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]\d+)?|\?"
 TOKEN = re.compile(rf"{PLAIN}|[@%A-Za-s]\d*\.?\d*")
@@ -24,27 +28,40 @@ REPEAT = dict(zip("STUVWXYZs", "123456789", strict=True))
 def read(text: str) -> Iterator[Recording]:
     _, *records = RECORD.split(re.sub(r"\$\$.*", "", text.replace("\r", "\n")))
     fields: dict[str, str] = {}
-    found = False
+    found, others = False, []
     for name, value in zip(records[::2], records[1::2], strict=True):
         name = re.sub(r"[ _/-]", "", name).upper()
         if name == "TITLE":
             fields = {}
         fields[name] = value.strip()
         if name in ("XYDATA", "XYPOINTS"):
-            found = True
-            yield _recording(fields, *fields[name].split("\n", 1))
-    if not found:
+            if other := _other_technique(fields):
+                others.append(other)
+            else:
+                found = True
+                yield _recording(fields, *fields[name].split("\n", 1))
+    if found and others:
+        yield Recording.of_remark(left_out("block", others, "not Raman"))
+    elif others:
+        raise RamanError(f"holds an infrared or other spectrum ({others[0]}), not a Raman spectrum")
+    elif not found:
         raise RamanError("the JCAMP-DX file has no XYDATA: a peak table or NTUPLES is not read; export the spectrum")
+
+
+def _other_technique(fields: dict[str, str]) -> str | None:
+    """Software that serves both techniques may write "infrared" over Raman shifts or Raman intensities."""
+    kind, x_unit, y_unit = (fields.get(name, "") for name in ("DATATYPE", "XUNITS", "YUNITS"))
+    if "raman" in f"{kind} {x_unit} {y_unit}".lower():
+        return None
+    return kind if OTHER_TECHNIQUE.search(kind) else y_unit if INFRARED_SIGNAL.match(y_unit) else None
 
 
 def _recording(fields: dict[str, str], form: str, table: str) -> Recording:
     def number(name: str, default: str = "") -> float:
         return float(fields.get(name, default).replace(",", "."))
 
-    if "raman" not in fields.get("DATATYPE", "").lower() and re.match("(?i)absorb|transm", fields.get("YUNITS", "")):
-        raise RamanError("holds an absorption spectrum, not a Raman spectrum")
     if "++" in form:
-        values = np.array(_intensities(table))
+        values = np.array(_intensities(table, number("NPOINTS")))
         axis = np.linspace(number("FIRSTX"), number("LASTX"), len(values))
     else:
         cells = table.replace("?", "nan").replace(",", " ").replace(";", " ").split()
@@ -57,12 +74,14 @@ def _recording(fields: dict[str, str], form: str, table: str) -> Recording:
     return Recording(axis, values[None] * number("YFACTOR", "1"), unit, notes=notes)
 
 
-def _intensities(table: str) -> list[float]:
+def _intensities(table: str, points: float) -> list[float]:
     values: list[float] = []
     compressed = re.search(r"[@%A-DF-Za-df-s]|[Ee](?![-+])", table)
     difference = None
     for line in table.splitlines():
         tokens = (TOKEN.findall(line) if compressed else re.findall(PLAIN, line))[1:]  # The first is a shift.
+        if len(values) == points and tokens in (["@"], ["0"]):  # Some programs write 0 as the last check value.
+            continue
         # After a line that ends in a difference, the next starts with the same value again, as a check.
         check = values.pop() if tokens and difference is not None else None
         start = len(values)

@@ -18,13 +18,14 @@ from ..limits import check_expansion
 from ..options import ReadOptions
 from ..spectrum import Recording
 from ..vocabulary import unit_of
-from .arrays import read_arrays
+from .arrays import Opaque, read_arrays
+from .parts import read_parts
 
 HEADER_SIZE, PIECE = 128, 2**14
 COMPRESSED, UTF8 = 15, 16  # Kinds of element, as are these:
 NUMBERS = {1: "i1", 2: "u1", 3: "<i2", 4: "<u2", 5: "<i4", 6: "<u4", 7: "<f4", 9: "<f8", 12: "<i8", 13: "<u8"}
 CODE_UNITS = NUMBERS | {17: "<u2", 18: "<u4"}
-CELL, STRUCT, OBJECT, TEXT, NUMERIC = 1, 2, 3, 4, range(6, 16)  # Classes of array
+CELL, STRUCT, OBJECT, TEXT, NUMERIC, OPAQUE = 1, 2, 3, 4, range(6, 16), 17  # Classes of array
 COMPLEX = 0x08  # A flag
 
 
@@ -37,8 +38,12 @@ def read(path: str, options: ReadOptions) -> Iterator[Recording]:
         for kind, content in _elements(data[HEADER_SIZE:])
     )
     variables.pop("", None)  # MATLAB's own storage for tables and other objects
-    datasets = [value for value in variables.values() if isinstance(value, dict) and {"data", "axisscale"} <= {*value}]
-    return map(_from_dataset, datasets) if datasets else read_arrays(dict(_flattened("", variables)), options)
+    datasets = {name: v for name, v in variables.items() if isinstance(v, dict) and {"data", "axisscale"} <= {*v}}
+    if options.intensity_column in datasets:
+        datasets = {options.intensity_column: datasets[options.intensity_column]}
+    if datasets:
+        return read_parts("variable", ((name, _from_dataset(value)) for name, value in datasets.items()), options)
+    return read_arrays(dict(_flattened("", variables)), options)
 
 
 def _elements(data: memoryview) -> Iterator[tuple[int, memoryview]]:
@@ -66,6 +71,8 @@ def _variable(data: memoryview) -> tuple[str, Any]:
     elements = list(_elements(data))
     if len(elements) < 3:
         return "", np.empty(0)
+    if elements[0][1][0] == OPAQUE:  # It has no dimensions: its name, "MCOS" and its class follow the flags.
+        return str(elements[1][1], "latin-1"), Opaque(str(elements[3][1], "latin-1"))
     (_, flags), (_, sizes), (_, name), *parts = elements
     shape = np.frombuffer(sizes, "<u4").tolist()
     value: Any = np.empty(0)  # For sparse and complex arrays, functions and so on
@@ -90,15 +97,18 @@ def _variable(data: memoryview) -> tuple[str, Any]:
 def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list) and all(isinstance(item, np.ndarray) and item.ndim == 0 for item in value):
         value = np.array(value)  # Cells of labels
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | Opaque):
         yield path, value
     else:
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flattened(f"{path}/{name}".lstrip("/"), item)
 
 
-def _from_dataset(dataset: dict[str, Any]) -> Recording:
+def _from_dataset(dataset: dict[str, Any]) -> Iterator[Recording]:
+    """A DataSet of PLS_Toolbox has a cell of [dimensions, (values, their name)] for its axes, and one for labels."""
     rows = np.array(dataset["data"], ndmin=2)
+    if rows.ndim > 2:
+        raise RamanError(f"the DataSet has {rows.ndim} dimensions; unfold it to one spectrum a row")
     steps, axis, _, unit = dataset["axisscale"][:4]
     details = {}
     if np.size(dataset.get("imagesize", ())) == 2:  # An image is stored column by column.
@@ -106,6 +116,10 @@ def _from_dataset(dataset: dict[str, Any]) -> Recording:
         details["positions"] = np.column_stack(np.unravel_index(np.arange(len(rows)), (width, height)))
     elif np.size(steps) == len(rows) > 1:
         details["positions"] = steps
-    if not np.size(axis):
-        return Recording.without_axis(rows, details)
-    return Recording(axis.astype(np.float64), rows, unit_of(str(unit)), details=details)
+    names = next(iter(dataset.get("label", ())), None)
+    if isinstance(names, np.ndarray) and names.size == len(rows) and any(names.ravel()):
+        details["names"] = names.ravel()
+    if np.size(axis):
+        yield Recording(axis.astype(np.float64), rows, unit_of(str(unit)), details=details)
+    else:
+        yield Recording.without_axis(rows, details)

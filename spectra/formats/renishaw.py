@@ -1,55 +1,86 @@
-"""Renishaw WiRE's .wdf."""
+"""Renishaw WiRE's .wdf: a chain of named blocks. The spectra are read a few thousand at a time."""
 
 import struct
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
-from renishawWiRE import WDFReader
+from numpy.typing import NDArray
 
 from ramankit.errors import RamanError
 
+from ..axes import NM_PER_CM
+from ..limits import BLOCK_NUMBERS, check_points
 from ..options import ReadOptions
 from ..spectrum import Recording
 
-UNITS = {"RamanShift": "cm-1", "Nanometre": "nm", "Pixels": "pixel", "Arbitrary": None}
-BLOCK = struct.Struct("<4sIQ")  # Name, id, size
-SIZES = struct.Struct("<60xI8xQ12xI")  # Points, spectra, and lists of positions and times
-MAX_ORIGINS = 100
-
-
-class _SpectraOnly(WDFReader):  # type: ignore[misc]
-    """The photograph and the map's outline are not needed, and a quirk in either would stop the library."""
-
-    def _parse_img(self) -> None: ...
-
-    def _parse_wmap(self) -> None: ...
+BLOCK = struct.Struct("<4s4xQ")  # Name, size
+HEADER = struct.Struct("<60xIQQ12xI60xf")  # Points, spectra planned and measured, origin lists, the laser in cm-1
+ORIGIN = struct.Struct("<H22x")  # What a list with one value for each planned spectrum holds
+STAGE = (3, 4, 5)  # The origin lists of X, Y and Z
+WAVENUMBER = 2
+UNITS = {0: None, 1: "cm-1", 3: "nm", 4: "eV", 5: "micrometres", 16: "pixel"}
+MAX_BLOCKS, MAX_ORIGINS = 10_000, 100
+DAMAGED = "the WDF file is empty, cut short or damaged"
 
 
 def read(path: str, options: ReadOptions) -> Iterator[Recording]:
-    _check_sizes(Path(path))
-    with closing(_SpectraOnly(path)) as wdf:
-        rows = np.reshape(wdf.spectra, (wdf.count, wdf.point_per_spectrum))
-    stage = [getattr(wdf, f"{name}pos", np.zeros(1)) for name in "xyz"]
-    moved = [np.ptp(coordinate) > 0 for coordinate in stage]
-    coordinates = stage[:2] * any(moved[:2]) + stage[2:] * int(moved[2])
-    unit = UNITS.get(wdf.xlist_unit.name, wdf.xlist_unit.name)
-    if wdf.xlist_unit.name == "Wavenumber":  # WiRE has used this code for nm as well as for absolute wavenumbers.
-        unit = "nm" if wdf.xdata.max() < 2000 else "cm-1"
-    details = {"positions": np.transpose(coordinates)} if coordinates else {}
-    yield Recording(wdf.xdata.astype(np.float64), rows, unit, np.nan_to_num(wdf.laser_length), details=details)
+    with Path(path).open("rb") as file:
+        points, planned, count, origins, laser = HEADER.unpack(file.read(HEADER.size))
+        if not 0 < 4 * points * count < Path(path).stat().st_size or origins > MAX_ORIGINS:
+            raise RamanError(f"{DAMAGED}: its header does not fit its size")
+        check_points(points)
+        starts = _blocks(file)
+        if not {b"XLST", b"DATA"} <= starts.keys():
+            raise RamanError(f"{DAMAGED}: it lacks its axis or its spectra")
+        code = int(_array(file, starts[b"XLST"] + 4, "<u4", 1)[0])
+        axis = _array(file, starts[b"XLST"] + 8, "<f4", points).astype(np.float64)
+        unit = UNITS.get(code, "an unknown unit")
+        if code == WAVENUMBER:  # WiRE has used this code for nm as well as for absolute wavenumbers.
+            unit = "nm" if axis.max() < 2000 else "cm-1"
+        positions = _positions(file, starts[b"ORGN"], origins, planned, count) if b"ORGN" in starts else None
+
+        step = max(1, BLOCK_NUMBERS // points)
+        for first in range(0, count, step):
+            size = min(step, count - first)
+            rows = _array(file, starts[b"DATA"] + 4 * points * first, "<f4", size * points).reshape(size, points)
+            details = {} if positions is None else {"positions": positions[first : first + size]}
+            yield Recording(axis, rows, unit, NM_PER_CM / laser if laser > 0 else None, details=details)
 
 
-def _check_sizes(path: Path) -> None:
-    """The library trusts every size, and would loop for ever on a damaged one."""
-    with path.open("rb") as file:
-        points, count, origins = SIZES.unpack(file.read(SIZES.size))
-        if not 0 < 4 * points * count < path.stat().st_size or origins > MAX_ORIGINS:
-            raise RamanError("the WDF file is empty, cut short or damaged: its header does not fit its size")
-        file.seek(0)
-        while len(header := file.read(BLOCK.size)) == BLOCK.size:
-            size = BLOCK.unpack(header)[2]
-            if size < BLOCK.size:
-                raise RamanError("the WDF file is damaged: a block has no size")
-            file.seek(size - BLOCK.size, 1)
+def _blocks(file: BinaryIO) -> dict[bytes, int]:
+    """Where the content of the first block of each name starts."""
+    starts: dict[bytes, int] = {}
+    start, end = 0, file.seek(0, 2)
+    for _ in range(MAX_BLOCKS):
+        if start + BLOCK.size > end:
+            break
+        file.seek(start)
+        name, size = BLOCK.unpack(file.read(BLOCK.size))
+        if size < BLOCK.size:
+            raise RamanError(f"{DAMAGED}: a block has no size")
+        starts.setdefault(name, start + BLOCK.size)
+        start += size
+    return starts
+
+
+def _array(file: BinaryIO, start: int, kind: str, length: int) -> NDArray[Any]:
+    file.seek(start)
+    values = np.fromfile(file, kind, length)
+    if len(values) < length:
+        raise RamanError(f"{DAMAGED}: a block ends early")
+    return values
+
+
+def _positions(file: BinaryIO, start: int, origins: int, planned: int, count: int) -> NDArray[Any] | None:
+    """X and Y if the stage moved sideways, and Z if it moved up or down."""
+    stage = np.zeros((count, len(STAGE)))
+    for origin in range(origins):
+        file.seek(place := start + 4 + origin * (ORIGIN.size + 8 * planned))
+        (kind,) = ORIGIN.unpack(file.read(ORIGIN.size))
+        if kind in STAGE:
+            stage[:, STAGE.index(kind)] = _array(file, place + ORIGIN.size, "<f8", count)
+    moved = np.ptp(stage, axis=0) > 0
+    moved[:2] = moved[:2].any()
+    return stage[:, moved] if moved.any() else None

@@ -1,133 +1,152 @@
-"""Tables whose spectra run down the columns: side by side, or one below another (long form)."""
+"""Tables whose spectra run down the columns: side by side, or one below another (long form), which is streamed."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import chain, groupby, pairwise
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ramankit.errors import RamanError
 
-from ..axes import Likeness, likeness, placeholders
 from ..limits import MAX_NUMBERS
 from ..options import ReadOptions
-from ..spectrum import TEXT_FIELDS, Axis, NoSpectraError, Recording
-from ..vocabulary import INFRARED, Signal, coordinate_of, field_of, heads_axis, signal_of, unit_of
+from ..remarks import joined, left_out, not_numbers
+from ..spectrum import TEXT_FIELDS, NoSpectraError, Recording
+from ..vocabulary import NOT_RAMAN, coordinate_of, field_of, is_infrared, unit_of
 from .dialect import Dialect, is_word
 from .headings import LINE, Headings, headings, table_start
+from .long_form import Keys, cut, finished_lines
 from .parsing import Block, parse, without_footer
-from .roles import Columns, choose_axes, choose_signals
+from .roles import Columns, Roles, assign_roles
+from .text import HEAD
 
 GRID_PLACE = re.compile(r"\((\d+)/(\d+)\)$")  # WITec ends the name of each spectrum in a map with (x/y).
 REMARK = re.compile(rb"^[^\w\n]*[A-Za-z].*", re.MULTILINE)
-
-Keys = Mapping[int, NDArray[Any]]  # Columns that say which spectrum a line belongs to
 
 
 def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: ReadOptions) -> Iterator[Recording]:
     start = table_start(head, dialect)
     titles = headings(head[:start], dialect, options)
-    names = titles.columns
     first = dialect.cells(LINE.match(head, start)[1].decode()) if len(dialect.numeric) < dialect.width else []  # type: ignore[index]
-    texts = [
-        column
-        for column, name in enumerate(names)
-        if (name and field_of(name, options) in ("labels", "groups"))
-        or (column not in dialect.numeric and column < len(first) and is_word(first[column]))
-    ]
-    numbers = [column for column in range(dialect.width) if column not in texts]
-
+    table = _Table(replace(dialect, width=len(titles.columns)), titles, first, options)
     footer: list[bytes] = []
-    blocks, count = [], 0
+    notes = _notes([head[:start]])
     for chunk in without_footer(chain([head[start:]], rest), dialect, footer):
-        blocks.append(parse(chunk, dialect, numbers, texts))
-        if (count := count + blocks[-1].numbers.size) > MAX_NUMBERS:
+        if table.size > HEAD // 4:  # More lines follow, and there are enough to tell the columns' roles.
+            yield from table.take(notes, last=False)
+        table.add(chunk)
+    sections = REMARK.findall(head[start:]) if table.has_faults else []  # Each section may have its own header.
+    yield from table.take(_notes([head[:start], *footer, *sections]), last=True)
+
+
+def _notes(lines: list[bytes]) -> str:
+    notes = b"\n".join(lines).decode().replace("\r", "\n")
+    if is_infrared(notes):
+        raise RamanError(NOT_RAMAN)
+    return notes
+
+
+class _Table:
+    """The lines that have been parsed, and not yet passed on as spectra."""
+
+    def __init__(self, dialect: Dialect, titles: Headings, first: Sequence[str], options: ReadOptions) -> None:
+        self.dialect, self.titles, self.options = dialect, titles, options
+        self.texts = [
+            column
+            for column, name in enumerate(titles.columns)
+            if (name and field_of(name, options) in ("labels", "groups"))
+            or (column not in dialect.numeric and column < len(first) and is_word(first[column]))
+        ]
+        self.numbers = [column for column in range(dialect.width) if column not in self.texts]
+        rows = (titles.columns, first, *titles.rows.values())
+        self.headed = {column for row in rows for column, cell in enumerate(row) if cell.strip()}
+        self.blocks: list[Block] = []
+        self.size = 0  # Numbers in the blocks
+        self.roles: Roles | None = None
+        self.streams, self.has_faults = True, False
+        self.unread: Counter[tuple[int, str]] = Counter()
+        self.bad_lines: list[str] = []
+
+    def add(self, chunk: bytes) -> None:
+        block = parse(chunk, self.dialect, self.numbers, self.texts)
+        self.size += block.numbers.size
+        if self.size > MAX_NUMBERS:
             raise RamanError(f"holds more than the limit of {MAX_NUMBERS:,} numbers for this layout; split the file")
-    if count < 3 * len(numbers) or not numbers:
-        raise NoSpectraError("has too few rows of numbers for a spectrum")
-    if any(block.faults for block in blocks):
-        _check_faults(blocks, dialect)
-        footer += REMARK.findall(head[start:])  # Each section may have its own header.
-    notes = b"\n".join([head[:start], *footer]).decode().replace("\r", "\n") if start or footer else ""
-    if notes and INFRARED.search(notes):
-        raise RamanError("holds an infrared spectrum, not a Raman spectrum")
+        self.has_faults |= bool(block.faults)
+        self.unread += block.unread
+        for line in block.faults:  # Too few or too many cells: kept only if it is clear that the line ends early.
+            values = block.numbers[line]
+            if self.dialect.fractions or self.dialect.separator == " " or not np.isnan(values[-1]):
+                if not np.isnan(values[:2]).any():
+                    self.bad_lines.append(f"{values[0]:g} ...")
+                values[:] = np.nan
+        self.blocks.append(block)
 
-    values = blocks[0].numbers if len(blocks) == 1 else np.concatenate([block.numbers for block in blocks])
-    keys = {i: np.array([cell.strip() for block in blocks for cell in block.texts[i]], object) for i in texts}
-    # A column with neither a heading nor values, not even "nan", only sets others apart.
-    headed = {i for row in (names, first, *titles.rows.values()) for i, cell in enumerate(row) if cell.strip()}
-    columns = {i: cells for i, cells in zip(numbers, values.T, strict=True) if i in headed or not np.isnan(cells).all()}
-    for recording in from_columns(columns, keys, titles, options):
-        recording.notes = notes
-        yield recording
+    def take(self, notes: str, last: bool) -> Iterator[Recording]:
+        """All the spectra if no more lines follow, and otherwise those of a long table that are complete."""
+        if not (last or self.streams):
+            return
+        if self.size < 3 * len(self.numbers) or not self.numbers:
+            raise NoSpectraError("has too few rows of numbers for a spectrum")
+        values = np.concatenate([block.numbers for block in self.blocks])
+        texts = {i: np.array([cell.strip() for b in self.blocks for cell in b.texts[i]], object) for i in self.texts}
+        columns = dict(zip(self.numbers, values.T, strict=True))
+        roles = self.roles or self._assign_roles(columns, texts)
+        end = len(values) if last else finished_lines(columns[roles.axes[0]]) if len(roles.axes) == 1 else 0
+        if not end:  # Side by side, sorted by shift, or very long spectra: try again only while that is cheap.
+            self.streams = self.size < 8 * HEAD
+            return
+        self.roles, self.size = roles, values[end:].size
+        self.blocks = [Block(values[end:].copy(), {i: cells[end:].tolist() for i, cells in texts.items()})]
+        taken = {column: cells[:end] for column, cells in (columns | texts).items()}
+        for recording in _recordings(taken, roles, self.titles):
+            recording.notes = notes
+            yield recording
+        if last and (remark := self._remark(roles)):
+            yield Recording.of_remark(remark)
+
+    def _assign_roles(self, columns: Columns, texts: Keys) -> Roles:
+        # A column with neither a heading nor values, not even "nan", only sets others apart.
+        filled = {i: cells for i, cells in columns.items() if i in self.headed or not np.isnan(cells).all()}
+        return assign_roles(filled, texts, self.titles.columns, self.options)
+
+    def _remark(self, roles: Roles) -> str:
+        used = {*roles.axes, *roles.signals}
+        cells = Counter({cell: count for (column, cell), count in self.unread.items() if column in used})
+        lines = left_out("line", self.bad_lines, "too few or too many cells")
+        return joined(self.titles.remark, roles.remark, not_numbers(cells), lines)
 
 
-def _check_faults(blocks: list[Block], dialect: Dialect) -> None:
-    """Blank the lines with too few or too many cells, unless it is clear that they only end early."""
-    for block in blocks:
-        doubtful = [line for line in block.faults if not np.isnan(block.numbers[line, -1])]
-        if dialect.fractions or dialect.separator == " ":
-            doubtful = list(block.faults)
-        block.numbers[doubtful] = np.nan
+def from_columns(columns: Columns, options: ReadOptions) -> Iterator[Recording]:
+    """The spectra in columns that have no headings."""
+    titles = Headings(("",) * len(columns))
+    roles = assign_roles(columns, {}, titles.columns, options)
+    yield from _recordings(columns, roles, titles)
+    if roles.remark:
+        yield Recording.of_remark(roles.remark)
 
 
-def from_columns(columns: Columns, texts: Keys, titles: Headings, options: ReadOptions) -> Iterator[Recording]:
-    names = titles.columns
-    empty = {i: cells for i, cells in columns.items() if signal_of(names[i]) <= Signal.SAMPLE and np.isnan(cells).all()}
-    columns = {column: values for column, values in columns.items() if column not in empty}
-    # An empty sample keeps its place, so that those after it keep their index.
-    empty = {i: cells for i, cells in empty.items() if _names_sample(names[i])}
-    if not columns:
-        raise RamanError("has no columns of numbers")
-    axes, other_axes = choose_axes(columns, names, options)
-    if not axes:
-        rows = np.array([(columns | empty)[i] for i in sorted(choose_signals(columns | empty, names, options))])
-        if len(columns) > 1 and not options.axis:
-            raise NoSpectraError(
-                "no column or row looks like an axis; name one with --shift-column, or give --axis FILE"
-            )
-        yield Recording.without_axis(rows)
+def _recordings(columns: Keys, roles: Roles, titles: Headings) -> Iterator[Recording]:
+    if not roles.axes:
+        yield Recording.without_axis(np.array([columns[signal] for signal in roles.signals]))
         return
-
-    others = {column: values for column, values in columns.items() if column not in axes and column not in other_axes}
-    keys = {**texts, **_numeric_keys(others, columns[axes[0]], axes[0], names, options)} if len(others) > 1 else texts
-    others = {column: values for column, values in others.items() if column not in keys}
-    others |= {} if keys else empty
-    signals = sorted(choose_signals(others, names, options)) if others else []
+    keys = {column: columns[column] for column in roles.keys}
+    identifying = [c for c, field in roles.keys.items() if field and titles.columns[c] and keys[c].dtype == object]
     # Each column of intensities belongs to the nearest axis on its left.
-    owners = [max((axis for axis in axes if axis < signal), default=axes[0]) for signal in signals]
-    for axis in dict.fromkeys(owners or axes[:1]):
-        own = [signal for signal, owner in zip(signals, owners, strict=True) if owner == axis]
-        unit = unit_of(names[axis] or titles.unit_hint)
-        details = _column_details(own, titles) if len(signals) > 1 or titles.rows else {}
-        rows = np.array([others[signal] for signal in own]).reshape(len(own), len(columns[axis]))
-        for stored, block, found in _cut(columns[axis], rows, keys, names, options):
+    owners = [max((axis for axis in roles.axes if axis < signal), default=roles.axes[0]) for signal in roles.signals]
+    for axis in dict.fromkeys(owners or roles.axes[:1]):
+        own = [signal for signal, owner in zip(roles.signals, owners, strict=True) if owner == axis]
+        unit = unit_of(titles.columns[axis] or titles.unit_hint)
+        details = _column_details(own, titles) if len(roles.signals) > 1 or titles.rows else {}
+        rows = np.array([columns[signal] for signal in own]).reshape(len(own), len(columns[axis]))
+        for stored, block, found in cut(columns[axis], rows, keys, identifying):
             repeats = len(block) // max(len(own), 1)
-            yield Recording(
-                stored, block, unit, details={name: value * repeats for name, value in details.items()} | found
-            )
-
-
-def _names_sample(heading: str) -> bool:
-    return signal_of(heading) != Signal.AUXILIARY and not heads_axis(heading) and not coordinate_of(heading)
-
-
-def _numeric_keys(others: Columns, axis: Axis, place: int, names: tuple[str, ...], options: ReadOptions) -> Columns:
-    """Positions and ids, which keep their value through a spectrum."""
-    restarts = len(_restarts(axis[np.isfinite(axis)]))
-    keys: dict[int, Axis] = {}
-    for column, values in others.items():
-        present = values[~np.isnan(values)]
-        changes = np.count_nonzero(present[1:] != present[:-1])
-        named = field_of(names[column], options) is not None
-        steady = changes <= restarts and (named or column < place or restarts > 0)
-        # Sorted by shift, an id cycles while the axis stands still.
-        cycles = named and _repeats(axis) and len(np.unique(present)) * 8 <= len(present)
-        if (steady or cycles) and len(keys) < len(others) - 1:
-            keys[column] = values
-    return keys
+            repeated = {name: value * repeats for name, value in details.items()}
+            pixels = columns[roles.pixels] if roles.pixels is not None and len(stored) == rows.shape[1] else None
+            yield Recording(stored, block, unit, details=repeated | _key_details(found, roles, titles), pixels=pixels)
 
 
 def _column_details(signals: list[int], titles: Headings) -> dict[str, list[Any]]:
@@ -139,74 +158,14 @@ def _column_details(signals: list[int], titles: Headings) -> dict[str, list[Any]
     return details
 
 
-def _cut(
-    axis: Axis, rows: NDArray[Any], keys: Keys, names: tuple[str, ...], options: ReadOptions
-) -> Iterator[tuple[Axis, NDArray[Any], dict[str, Any]]]:
-    """Cut columns into spectra, and gather consecutive spectra that share an axis."""
-    usable = np.isfinite(axis)
-    usable[: placeholders(axis)] = False
-    keys = {column: values for column, values in keys.items() if len(set(values.tolist())) * 2 <= len(values)}
-    if keys or np.count_nonzero(usable) < len(axis):
-        order = np.flatnonzero(usable)
-        if keys and _repeats(axis) and not _restarts(axis[order]):
-            first_seen: dict[tuple[Any, ...], int] = {}
-            lines = zip(*(values[order] for values in keys.values()), strict=True)
-            order = order[np.argsort([first_seen.setdefault(key, len(first_seen)) for key in lines], kind="stable")]
-        axis, rows, keys = axis[order], rows[:, order], {column: values[order] for column, values in keys.items()}
-
-    starts = {0, *_restarts(axis)}
-    for column, values in keys.items():
-        if values.dtype == object and field_of(names[column], options):
-            starts.update((np.flatnonzero(values[1:] != values[:-1]) + 1).tolist())
-    if len(starts) == 1 and not likeness(axis) and _repeats(axis):
-        raise RamanError("the axis repeats, and no column says which spectrum each row belongs to")
-    if len(starts) == 1 and not keys:
-        yield axis, rows, {}
-        return
-    spans = pairwise([*sorted(starts), len(axis)])
-    for _, group in groupby(spans, key=lambda span: axis[span[0] : span[1]].tobytes()):
-        same = list(group)
-        firsts = np.repeat([start for start, _ in same], len(rows))
-        block = np.concatenate([rows[:, start:end] for start, end in same])
-        yield (
-            axis[slice(*same[0])],
-            block,
-            _key_details({i: values[firsts] for i, values in keys.items()}, names, options),
-        )
-
-
-def _repeats(axis: Axis) -> bool:
-    return len(np.unique(axis)) < 0.6 * len(axis)
-
-
-def _restarts(axis: Axis) -> list[int]:
-    """Where the axis goes back over most of what it has covered. A stitched segment goes back only a little."""
-    backward = axis[1:] < axis[:-1]
-    turns = np.count_nonzero(backward)
-    if turns in (0, len(backward)) or likeness(axis) == Likeness.NONE:
-        return []
-    if turns > np.count_nonzero(forward := axis[1:] > axis[:-1]):
-        axis, backward = -axis, forward
-    starts = [0]
-    for turn, end in pairwise([*(np.flatnonzero(backward) + 1).tolist(), len(axis)]):
-        low, high = axis[starts[-1]], axis[turn - 1]
-        overlap = min(high, axis[end - 1]) - max(low, axis[turn])
-        if overlap > 0.75 * min(high - low, axis[end - 1] - axis[turn]) and min(turn - starts[-1], end - turn) > 2:
-            starts.append(turn)
-    return starts[1:]
-
-
-def _key_details(keys: Keys, names: tuple[str, ...], options: ReadOptions) -> dict[str, Any]:
+def _key_details(keys: Keys, roles: Roles, titles: Headings) -> dict[str, Any]:
     details: dict[str, Any] = {}
     coordinates = []
     for column, values in keys.items():
-        field = (
-            field_of(names[column], options) if names[column] else "names" if values.dtype == object else "positions"
-        )
-        if field in TEXT_FIELDS:
+        if (field := roles.keys[column]) in TEXT_FIELDS:
             details.setdefault(field, [value if isinstance(value, str) else f"{value:.15g}" for value in values])
         elif field == "positions" and values.dtype != object:
-            coordinates.append((coordinate_of(names[column]) or "", values))
+            coordinates.append((coordinate_of(titles.columns[column]) or "", values))
     if coordinates:
         spatial = [pair for pair in coordinates if pair[0] in ("x", "y", "z")]
         details["positions"] = np.transpose(

@@ -16,8 +16,10 @@ from ..options import ReadOptions
 from ..spectrum import NoSpectraError
 
 SEPARATORS = "\t;|, "  # In order of preference; a space stands for any run of white space.
+# With the full-width signs of East Asian keyboards, or with the bracket that opens or closes a printed list
 NUMBER = re.compile(
-    r"\s*+[-+\u2212]?(?:\d{1,3}(?:[.,'\xa0\u202f ]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[eE][-+]?\d+)?\s*"
+    r"\s*+(?:\[++(?!.*\])\s*+)?[-+\u2212\uff0b\uff0d]?(?:\d{1,3}(?:[.,'\xa0\u202f ]\d{3})+|\d+|(?=[.,]\d))"
+    r"(?:[.,\uff0e]\d*)?(?:[eE][-+]?\d+)?\s*+\]*+\s*"
 )
 MISSING = re.compile(r"\s*+(|-+|[-+]?(nan|inf|infinity)|n/?a|null|none|#[\w/]+[!?]?)\s*", re.IGNORECASE)
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}]\d*)?") for mark in ",."}
@@ -50,14 +52,14 @@ class Dialect:
 
     def number(self, cell: str) -> float:
         """The value of a cell, or NaN."""
-        if self.thousands:
+        if self.thousands and GROUPED[self.thousands].fullmatch(cell.strip()):
             cell = cell.replace(self.thousands, "")
         try:
             return math.nan if "_" in cell else float(cell.replace(",", "."))
         except ValueError:
             if not NUMBER.fullmatch(cell):
                 return math.nan
-        *groups, last = re.split("[.,]", re.sub(r"[\s']", "", unicodedata.normalize("NFKC", cell)))
+        *groups, last = re.split("[.,]", re.sub(r"[\s'\[\]]", "", unicodedata.normalize("NFKC", cell)))
         return float(f"{''.join(groups)}{'.' * bool(groups)}{last}".replace("\u2212", "-"))
 
     def is_data(self, line: str) -> bool:

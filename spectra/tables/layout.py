@@ -8,14 +8,15 @@ import numpy as np
 
 from ramankit.errors import RamanError
 
-from ..axes import MIN_POINTS, Likeness, likeness, placeholders
+from ..axes import MAX_SHIFT, MIN_POINTS, Likeness, is_metadata, likeness, placeholders
 from ..options import ReadOptions
 from ..spectrum import Axis
-from ..vocabulary import field_of, heads_axis, names_axis, unit_of
+from ..vocabulary import field_of, heads_axis, names_axis, subject_rank, unit_of
 from .dialect import NUMBER, Dialect
+from .text import HEAD
 
-# "X200.5" from R, "wn_200.5", "200.5 cm-1", "px12"
-DECORATED = re.compile(r"\s*([^\d]{0,24}?)(-?\d+(?:[.,]\d+)?)(\D{0,8}(?:-1\W?)?)\s*")
+# "X200.5" from R, "x200_5" from MATLAB, "wn_200.5", "200.5 cm-1", "px12"
+DECORATED = re.compile(r"\s*([^\d]{0,24}?)(-?\d+(?:[.,_\uff0e]\d+)?)(\D{0,8}(?:-1\W?)?)\s*")
 MAX_LINES = 2000
 NO_CHANCE = 8  # Fewer intensities than this may be in order by chance.
 
@@ -43,7 +44,7 @@ def find_header(head: bytes, dialect: Dialect, options: ReadOptions) -> Header |
     for number, line in enumerate(lines):
         cells = dialect.split(line.decode().rstrip("\r\n").removeprefix("# "))
         if sum(map(bool, map(str.strip, cells))) >= max(3, len(dialect.numeric) / 2):
-            candidates[number] = _as_header(cells, dialect, options)
+            candidates[number] = as_header(cells, dialect, options)
             if len(candidates) == 3:
                 break
     if not candidates:
@@ -56,8 +57,9 @@ def find_header(head: bytes, dialect: Dialect, options: ReadOptions) -> Header |
 
     number = max(candidates, key=merit)
     header = candidates[number]
-    notes = b"".join(lines[:number]).decode()
-    if options.layout is None and not _along_rows(header, notes, lines[number + 1 :], options):
+    notes, is_whole = b"".join(lines[:number]).decode(), len(head) < HEAD
+    body = lines[number + 1 if header.likeness or not dialect.is_data(lines[number].decode()) else min(candidates) :]
+    if options.layout is None and not _along_rows(header, notes, body, options, is_whole):
         return None
     if header.likeness == Likeness.NONE:  # No axis: the line is headings, or already data.
         number = min(candidates)
@@ -65,14 +67,32 @@ def find_header(head: bytes, dialect: Dialect, options: ReadOptions) -> Header |
         if dialect.is_data(lines[number].decode()):
             number, header = number - 1, replace(header, cells=[""] * len(header.cells))
         header = replace(header, columns=[i for i in header.columns if not _field(header.cells, i, options)])
+    elif below := next(filter(bytes.strip, lines[number + 1 :]), None):
+        header = _widened(header, lines[number].decode().rstrip("\r\n"), below.decode().rstrip("\r\n"))
     return replace(header, notes=notes, end=sum(map(len, lines[: number + 1])))
 
 
+def _widened(header: Header, line: str, below: str) -> Header:
+    """Add the headings that are missing: R omits the first, and other programs leave last columns unnamed."""
+    dialect, named = header.dialect, len(header.cells)
+    written, data = len(dialect.split(line)), dialect.split(below)
+    if written + 1 == dialect.width and dialect.numeric[-1] == written:
+        first = header.columns[0]
+        if first == 0 or first not in dialect.numeric or line.startswith('"') or data[0].strip() == "1":
+            return replace(header, cells=["", *header.cells], columns=[column + 1 for column in header.columns])
+    filled = max((column + 1 for column, cell in enumerate(data) if cell.strip()), default=0)
+    # Many more cells than headings are damage, or decimal commas.
+    width = min(dialect.width, max(written, filled if filled <= named + 3 else 0))
+    return replace(header, cells=header.cells + [""] * (width - named))
+
+
 def _field(cells: list[str], column: int, options: ReadOptions) -> str | None:
-    return field_of(cells[column], options) if column < len(cells) and not re.search(r"\d", cells[column]) else None
+    if column >= len(cells) or re.search(r"\d", cells[column]):
+        return None
+    return field_of(cells[column], options) or (None if subject_rank(cells[column]) is None else "groups")
 
 
-def _as_header(cells: list[str], dialect: Dialect, options: ReadOptions) -> Header:
+def as_header(cells: list[str], dialect: Dialect, options: ReadOptions) -> Header:
     """Read a line as if it held the axis."""
     while cells and not cells[-1].strip():
         cells = cells[:-1]
@@ -82,9 +102,13 @@ def _as_header(cells: list[str], dialect: Dialect, options: ReadOptions) -> Head
         found = {column: match for column, cell in enumerate(cells) if (match := DECORATED.fullmatch(cell))}
         for (before, after), count in Counter(match.group(1, 3) for match in found.values()).most_common(1):
             if 2 * count >= len(dialect.numeric):
-                numbers = {column: match[2] for column, match in found.items() if match.group(1, 3) == (before, after)}
+                numbers = {i: m[2].replace("_", ".") for i, m in found.items() if m.group(1, 3) == (before, after)}
                 decoration = f"{before} {after}"
     axis = np.array([dialect.number(cell) for cell in numbers.values()])
+    if (
+        dialect.thousands and np.abs(axis).max(initial=0) > 10 * MAX_SHIFT
+    ):  # Headings are text, with marks of their own.
+        axis = np.array([replace(dialect, thousands="").number(cell) for cell in numbers.values()])
     skip = placeholders(axis)
     columns, axis = list(numbers)[skip:], axis[skip:]
     cells = ["" if column in list(numbers)[:skip] else cell for column, cell in enumerate(cells)] if skip else cells
@@ -100,7 +124,7 @@ def _as_header(cells: list[str], dialect: Dialect, options: ReadOptions) -> Head
     return Header(dialect, cells, columns, axis if kind or not others else None, unit, kind)
 
 
-def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOptions) -> bool:
+def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOptions, is_whole: bool) -> bool:
     """Compare the header with the columns at the table's edges: the better axis wins."""
     dialect, across = header.dialect, header.likeness
     spectral = set(header.columns) if across else set()
@@ -127,7 +151,7 @@ def _along_rows(header: Header, notes: str, below: list[bytes], options: ReadOpt
         return False
     if not across:
         wide = len(dialect.numeric) >= MIN_POINTS and not any(map(heads_axis, headings.values()))
-        return wide and (not down or length < NO_CHANCE)
+        return wide and (not down or length < NO_CHANCE or (is_whole and is_metadata(down, length, dialect.width)))
     if across == down > Likeness.COUNTS and min(length, len(header.columns)) >= MIN_POINTS:
         raise RamanError("the first row and the first column could each be the axis; say which with --layout")
     return (across, len(header.columns)) > (down, length)

@@ -1,7 +1,11 @@
-"""Lines of text as arrays. Two fast parsers take clean lines, and a patient one takes whatever they refuse."""
+"""Lines of text as arrays. Each of three parsers is the fastest for its kind of text (benchmarks/test_parsers.py).
+
+pyarrow takes large chunks, orjson small ones of nothing but numbers, and Python whatever those refuse.
+"""
 
 import re
 import struct
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +16,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from .dialect import NUMBER, Dialect
+from .dialect import NUMBER, Dialect, is_word
 
 LARGE = 2 * 2**20  # Bytes from which pyarrow repays the time that its import takes
 MAX_FOOTER = 200  # Lines
@@ -26,6 +30,7 @@ class Block:
     numbers: NDArray[Any]  # [lines, number columns]; NaN where a cell is no number
     texts: dict[int, list[str]] = field(default_factory=dict)  # By column
     faults: dict[int, str] = field(default_factory=dict)  # By line: why its cells cannot be matched to the columns
+    unread: Counter[tuple[int, str]] = field(default_factory=Counter)  # Words among numbers, with their column
 
 
 def parse(
@@ -90,7 +95,7 @@ def _with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: S
 
 
 def as_json(chunk: bytes, dialect: Dialect) -> NDArray[np.float64]:
-    """Read nothing but numbers as one JSON list, which takes half the time of `numpy.loadtxt`."""
+    """Read nothing but numbers as one JSON list, which takes at most half the time of `numpy.loadtxt`."""
     skeleton = chunk.translate(None, b"0123456789+-eE \r" + dialect.decimal.encode())
     line = dialect.separator.strip(" ").encode() * (dialect.width - 1) + b"\n"
     lines = len(skeleton) // len(line)
@@ -112,7 +117,7 @@ def _cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts:
     if '"' in text:  # A spreadsheet's cell may hold a line break.
         text = QUOTED.sub(lambda cell: re.sub(r"[\r\n]+", " ", cell[0]), text)
     rows: list[Any] = []
-    words, faults = [], {}
+    lines, words, faults = [], [], {}
     for line in re.findall(r"[^\r\n]+", text):
         cells = dialect.cells(line)
         if not any(map(str.strip, cells)) or (COMMENT.match(line) and not dialect.is_data(line)):
@@ -121,9 +126,17 @@ def _cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts:
             faults[len(rows)] = f"the row has {len(cells):,} cells, and the table {dialect.width:,} columns"
             cells += [""] * (dialect.width - len(cells))
         rows.append(_numbers([cells[column] for column in numbers], dialect, dtype))
+        lines.append(line)
         words.append([cells[column] for column in texts])
     by_column = {column: [row[place] for row in words] for place, column in enumerate(texts)}
-    return Block(np.array(rows, dtype).reshape(len(rows), len(numbers)), by_column, faults)
+    block = Block(np.array(rows, dtype).reshape(len(rows), len(numbers)), by_column, faults)
+    missing = np.isnan(block.numbers)
+    for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)).tolist():
+        if row not in faults:
+            cells = dialect.cells(lines[row])
+            columns = (numbers[place] for place in np.flatnonzero(missing[row]).tolist())
+            block.unread.update((column, cells[column].strip()[:30]) for column in columns if is_word(cells[column]))
+    return block
 
 
 def _numbers(cells: list[str], dialect: Dialect, dtype: type) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..options import ReadOptions
 from ..spectrum import Recording
-from ..vocabulary import INFRARED, Signal, field_of, names_axis, signal_of, unit_of
+from ..vocabulary import INFRARED_SIGNAL, Signal, field_of, is_infrared, names_axis, signal_of, unit_of
 from .dialect import Dialect
 from .headings import headings
 from .parsing import as_json
@@ -45,6 +45,8 @@ def _meaning(preamble: bytes, separator: bytes, options: ReadOptions) -> tuple[s
     first, second = titles.columns
     notes = preamble.decode().replace("\r", "\n")
     is_text = any(field_of(name, options) in ("labels", "groups") for name in titles.columns)
-    if is_text or names_axis(second) or signal_of(second) == Signal.AUXILIARY or INFRARED.search(notes):
+    if is_text or names_axis(second) or signal_of(second) == Signal.AUXILIARY:
+        return None
+    if is_infrared(notes) or INFRARED_SIGNAL.match(second):
         return None
     return unit_of(first or titles.unit_hint), notes

@@ -1,6 +1,7 @@
-"""Choosing, among a table's columns, the axis and the intensities."""
+"""Telling what each column of a table is: an axis, a spectrum, or a key that says which spectrum a line belongs to."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,114 @@ from ramankit.errors import RamanError
 
 from ..axes import MAX_SHIFT, Likeness, likeness
 from ..options import ReadOptions
-from ..spectrum import Axis
-from ..vocabulary import RELATIVE, Signal, names_axis, plain, signal_of, unit_of, words
+from ..remarks import column_name, grouped_by, joined, left_out
+from ..spectrum import Axis, NoSpectraError
+from ..vocabulary import (
+    INFRARED_SIGNAL,
+    NOT_RAMAN,
+    RELATIVE,
+    Signal,
+    coordinate_of,
+    field_of,
+    heads_axis,
+    names_axis,
+    plain,
+    signal_of,
+    subject_column,
+    subject_rank,
+    unit_of,
+    words,
+)
+from .long_form import Keys, repeats, restarts
+from .signals import choose_signals
 
 Columns = Mapping[int, Axis]
+
+
+class Roles(NamedTuple):
+    axes: list[int]
+    signals: list[int]
+    keys: dict[int, str | None]  # With the field that each fills: labels, groups, names, positions or none
+    pixels: int | None  # The column of pixel numbers beside the axis
+    remark: str
+
+
+def assign_roles(columns: Columns, texts: Keys, headings: Sequence[str], options: ReadOptions) -> Roles:
+    empty = {i for i, cells in columns.items() if np.isnan(cells).all() and signal_of(headings[i]) <= Signal.SAMPLE}
+    filled = {column: values for column, values in columns.items() if column not in empty}
+    if not filled:
+        raise RamanError("has no columns of numbers")
+    axes, other_axes = choose_axes(filled, headings, options)
+    if not axes and len(filled) > 1 and not options.axis:
+        raise NoSpectraError("no column or row looks like an axis; name one with --shift-column, or give --axis FILE")
+    others = {column: values for column, values in filled.items() if column not in axes and column not in other_axes}
+    keys = {column: cells for column, cells in texts.items() if axes and len(set(cells)) * 2 <= len(cells)}
+    if axes and len(others) > 1:
+        keys |= _numeric_keys(others, filled[axes[0]], axes[0], headings, options)
+    others = {column: values for column, values in others.items() if column not in keys}
+    if not keys:  # An empty sample keeps its place, so that those after it keep their index.
+        others |= {column: columns[column] for column in empty if _names_sample(headings[column])}
+    signals = _signals(others, axes, headings, options)
+
+    fields = {column: _field(headings[column], values, options) for column, values in keys.items()}
+    subject = _subject(keys, filled[axes[0]], headings, options) if keys else None
+    if subject is not None:
+        fields[subject] = "groups"
+    used = {*axes, *other_axes, *signals, *(column for column, field in fields.items() if field)}
+    used |= {column for column in empty if heads_axis(headings[column])}
+    unused = [column_name(headings, column) for column in sorted({*columns, *texts} - used)]
+    advice = "--intensity-column chooses a column to read" if set(filled) - used - set(keys) else ""
+    remark = joined(
+        "" if subject is None else grouped_by(headings[subject]),
+        "" if options.intensity_column else left_out("column", unused, advice),
+    )
+    pixels = [column for column in other_axes if column not in axes and unit_of(headings[column]) == "pixel"]
+    return Roles(axes, signals, fields, min(pixels, default=None), remark)
+
+
+def _signals(columns: Columns, axes: list[int], headings: Sequence[str], options: ReadOptions) -> list[int]:
+    if not columns:
+        return []
+    if options.intensity_column:
+        return sorted(chosen(options.intensity_column, columns, headings))
+    signals = sorted(choose_signals(columns, headings))
+    is_raman = any(RELATIVE.search(headings[axis]) for axis in axes)
+    if signals and not is_raman and all(INFRARED_SIGNAL.match(headings[signal]) for signal in signals):
+        raise RamanError(
+            f"{NOT_RAMAN}; if the heading {headings[signals[0]]!r} is wrong, give it as --intensity-column"
+        )
+    return signals
+
+
+def _names_sample(heading: str) -> bool:
+    is_position = coordinate_of(heading) and not any(map(str.isdigit, heading))  # "T1" is a sample.
+    return signal_of(heading) != Signal.AUXILIARY and not heads_axis(heading) and not is_position
+
+
+def _numeric_keys(others: Columns, axis: Axis, place: int, headings: Sequence[str], options: ReadOptions) -> Columns:
+    """Positions and ids, which keep their value through a spectrum."""
+    spectra = 1 + len(restarts(axis[np.isfinite(axis)]))
+    keys: dict[int, Axis] = {}
+    for column, values in others.items():
+        present = values[~np.isnan(values)]
+        changes = np.count_nonzero(present[1:] != present[:-1])
+        named = field_of(headings[column], options) is not None or subject_rank(headings[column]) is not None
+        steady = len(present) > 0 and changes < spectra and (named or column < place or spectra > 1)
+        # Sorted by shift, an id cycles while the axis stands still.
+        cycles = named and not steady and repeats(axis) and 0 < len(np.unique(present)) * 8 <= len(present)
+        if (steady or cycles) and len(keys) < len(others) - 1:
+            keys[column] = values
+    return keys
+
+
+def _field(heading: str, values: Axis, options: ReadOptions) -> str | None:
+    return field_of(heading, options) if heading else "names" if values.dtype == object else "positions"
+
+
+def _subject(keys: Keys, axis: Axis, headings: Sequence[str], options: ReadOptions) -> int | None:
+    lines = np.flatnonzero(np.isfinite(axis))
+    firsts = lines[[0, *restarts(axis[lines])]]
+    return subject_column({i: headings[i] for i in keys}, options, lambda column: keys[column][firsts].tolist())
 
 
 def choose_axes(columns: Columns, headings: Sequence[str], options: ReadOptions) -> tuple[list[int], set[int]]:
@@ -42,28 +147,12 @@ def choose_axes(columns: Columns, headings: Sequence[str], options: ReadOptions)
 
 def axis_merit(heading: str, values: Axis) -> int:
     """A Raman shift beats a wavenumber, then a wavelength, an absolute wavenumber, and last a pixel number."""
-    unit = unit_of(heading)
+    unit = unit_of(heading) or ("cm-1" if names_axis(heading) else None)
     if unit != "cm-1":
         return 2 if unit == "nm" else 0
     if not np.count_nonzero(values < MAX_SHIFT):
         return 1
     return 4 if RELATIVE.search(heading) else 3
-
-
-def choose_signals(columns: Columns, headings: Sequence[str], options: ReadOptions) -> list[int]:
-    """The most processed kind of intensity that is filled in, or else every column that may be a sample."""
-    if options.intensity_column:
-        return chosen(options.intensity_column, columns, headings)
-    if len(columns) == 1 and signal_of(headings[min(columns)]) != Signal.AUXILIARY:
-        return list(columns)
-    kinds = {column: signal_of(headings[column]) for column in columns}
-    filled = [c for c in columns if kinds[c] > Signal.SAMPLE and np.count_nonzero(np.nan_to_num(columns[c]))]
-    if described := filled or [column for column in columns if kinds[column] > Signal.SAMPLE]:
-        best = words(headings[max(described, key=kinds.__getitem__)])
-        samples = [c for c in columns if kinds[c] == Signal.SAMPLE and words(headings[c])[: len(best)] == best]
-        return [column for column in columns if words(headings[column]) == best or column in samples]  # "Intensity B"
-    least = Signal.SAMPLE if Signal.AUXILIARY in kinds.values() else Signal.INSTRUMENT
-    return [column for column in columns if kinds[column] >= least]
 
 
 def chosen(choice: str, columns: Columns, headings: Sequence[str]) -> list[int]:

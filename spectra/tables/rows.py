@@ -1,6 +1,7 @@
 """Tables with one spectrum a row: wide CSV, and maps with positions before the intensities. They are streamed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,8 +13,21 @@ from ramankit.errors import RamanError
 from ..axes import Likeness, likeness
 from ..limits import check_points
 from ..options import ReadOptions
+from ..remarks import column_name, grouped_by, joined, left_out, not_numbers
 from ..spectrum import Recording
-from ..vocabulary import check_chosen_columns, coordinate_of, field_of, names_axis
+from ..vocabulary import (
+    NOT_RAMAN,
+    OTHER_UNIT,
+    UNIT_ONLY,
+    are_automatic,
+    check_chosen_columns,
+    coordinate_of,
+    field_of,
+    is_infrared,
+    names_axis,
+    subject_column,
+    unit_of,
+)
 from .dialect import is_word
 from .layout import Header
 from .parsing import Block, parse
@@ -21,42 +35,46 @@ from .summaries import Summaries
 
 GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # What `spreadsheet_cell` adds
 
+Fields = dict[str, list[int]]  # The columns that hold labels, groups, names and positions
+
 
 def read_rows(header: Header, chunks: Iterable[bytes], options: ReadOptions, live: bool = False) -> Iterator[Recording]:
     check_points(len(header.columns))
-    dialect = header.dialect
-    if len(header.cells) + 1 == dialect.width and dialect.numeric[-1] == len(header.cells):  # R omits the corner.
-        header = replace(header, cells=["", *header.cells], columns=[column + 1 for column in header.columns])
-    dialect = replace(dialect, width=len(header.cells), numeric=tuple(header.columns))
+    if is_infrared(header.notes):
+        raise RamanError(NOT_RAMAN)
+    dialect = replace(header.dialect, width=len(header.cells), numeric=tuple(header.columns))
     fields = _fields(header, options)
-    texts = sorted({column for columns in fields.values() for column in columns})
+    texts = sorted(set(range(dialect.width)) - set(header.columns))
 
-    def recording(block: Block) -> Recording:
+    def recording(block: Block, remark: str) -> Recording:
         details = _details(block, fields, header) | {"faults": block.faults}
         if header.axis is None:
-            return Recording.without_axis(block.numbers, details)
-        return Recording(header.axis, block.numbers, header.unit, notes=header.notes, details=details)
+            return replace(Recording.without_axis(block.numbers, details), remark=remark)
+        return Recording(header.axis, block.numbers, header.unit, notes=header.notes, details=details, remark=remark)
 
-    started, summaries = False, Summaries(dialect, texts)
+    started, remark, unread = False, "", Counter[str]()
+    summaries = Summaries(dialect, [column for columns in fields.values() for column in columns])
     for chunk in chunks if live else summaries.cut_from(chunks):
         if not started:
-            chunk = _below_headings(chunk, header)
+            chunk, header, skipped = _below_headings(chunk, header)
+            remark = joined(remark, skipped)
         block = _spectra_only(parse(chunk, dialect, header.columns, texts, np.float32), header)
+        unread.update(cell for _, cell in block.unread.elements())
         if len(block.numbers):
-            if not started and len(fields.get("positions", ())) == 1 and _is_index(block, fields, header):
-                del fields["positions"]
-            started = True
+            if not started:
+                fields, settled = _settled(fields, block, header, options)
+                remark = joined(remark, settled)
             summaries.count(block)
-            yield recording(block)
-    if not started or summaries.remark:
-        yield replace(recording(parse(b"", dialect, header.columns, texts)), remark=summaries.remark)
+            yield recording(block, remark)
+            started, remark = True, ""
+    if (remark := joined(summaries.remark, not_numbers(unread))) or not started:
+        yield recording(parse(b"", dialect, header.columns, texts), remark)
 
 
-def _fields(header: Header, options: ReadOptions) -> dict[str, list[int]]:
-    """The columns that hold labels, groups, names and positions."""
+def _fields(header: Header, options: ReadOptions) -> Fields:
     spectral, numeric = set(header.columns), set(header.dialect.numeric)
     others = {column: cell for column, cell in enumerate(header.cells) if column not in spectral}
-    fields: dict[str, list[int]] = {}
+    fields: Fields = {}
     for column, heading in others.items():
         field = field_of(heading, options)
         if not heading.strip() and column < header.columns[0]:
@@ -74,7 +92,25 @@ def _fields(header: Header, options: ReadOptions) -> dict[str, list[int]]:
     return fields
 
 
-def _is_index(block: Block, fields: dict[str, list[int]], header: Header) -> bool:
+def _settled(fields: Fields, block: Block, header: Header, options: ReadOptions) -> tuple[Fields, str]:
+    """The fields as the first rows show them to be, and a remark on the groups and on the columns that are left."""
+    fields, used = dict(fields), {column for columns in fields.values() for column in columns}
+    if len(fields.get("positions", ())) == 1 and _is_index(block, fields, header):
+        del fields["positions"]
+    if "labels" in fields and are_automatic(block.texts[fields["labels"][0]], "", options):
+        fields["names"] = fields.pop("labels")
+    subject = subject_column({i: header.cells[i] for i in block.texts}, options, block.texts.__getitem__)
+    if subject is not None:
+        fields["groups"] = [subject]
+    unused = [
+        column_name(header.cells, column)
+        for column, cells in block.texts.items()
+        if column not in used and column != subject and (header.cells[column].strip() or any(map(str.strip, cells)))
+    ]
+    return fields, joined("" if subject is None else grouped_by(header.cells[subject]), left_out("column", unused))
+
+
+def _is_index(block: Block, fields: Fields, header: Header) -> bool:
     """Whether a lone column without a heading only numbers the rows."""
     column = fields["positions"][0]
     values = np.array([header.dialect.number(cell) for cell in block.texts[column]])
@@ -83,7 +119,7 @@ def _is_index(block: Block, fields: dict[str, list[int]], header: Header) -> boo
     )
 
 
-def _details(block: Block, fields: dict[str, list[int]], header: Header) -> dict[str, Any]:
+def _details(block: Block, fields: Fields, header: Header) -> dict[str, Any]:
     details: dict[str, Any] = {}
     for field, columns in fields.items():
         if field == "positions":
@@ -93,17 +129,28 @@ def _details(block: Block, fields: dict[str, list[int]], header: Header) -> dict
     return details
 
 
-def _below_headings(chunk: bytes, header: Header) -> bytes:
-    """Skip further lines of header: units, or the same axis in another unit."""
+def _below_headings(chunk: bytes, header: Header) -> tuple[bytes, Header, str]:
+    """Skip further lines of header: units, or the same axis in another unit. Units such as nm are the axis's."""
+    skipped = []
     while line := re.match(rb"[\r\n]*+[^\r\n]+", chunk):
         cells = header.dialect.split(line[0].decode().strip("\r\n"))
         spectral = [cells[column] for column in header.columns if column < len(cells)]
         values = np.array([header.dialect.number(cell) for cell in spectral])
+        filled = list(filter(str.strip, cells))
         in_words = len(spectral) == len(header.columns) and all(map(is_word, spectral))
-        if not in_words and not (any(map(names_axis, cells[: header.columns[0]])) and likeness(values)):
+        units = [bool(UNIT_ONLY.match(cell) or OTHER_UNIT.match(cell)) for cell in filled]
+        in_units = all(units) or (np.isnan(values).all() and any(map(UNIT_ONLY.match, filled)))
+        if not (in_words or in_units or (any(map(names_axis, cells[: header.columns[0]])) and likeness(values))):
             break
+        if (
+            not header.unit
+            and np.isnan(values).all()
+            and len(stated := {unit_of(cell) for cell in spectral[:3] if cell}) == 1
+        ):
+            header = replace(header, unit=stated.pop())
+        skipped += [", ".join(filled[:3]) + ", ..."] * bool(filled)
         chunk = chunk[line.end() :]
-    return chunk
+    return chunk, header, left_out("row", skipped, "units or further headings")
 
 
 def _spectra_only(block: Block, header: Header) -> Block:
@@ -122,4 +169,5 @@ def _spectra_only(block: Block, header: Header) -> Block:
         return block
     keep = [row for row in range(len(rows)) if row not in drop]
     texts = {column: [cells[row] for row in keep] for column, cells in block.texts.items()}
-    return Block(rows[keep], texts, {new: block.faults[old] for new, old in enumerate(keep) if old in block.faults})
+    faults = {new: block.faults[old] for new, old in enumerate(keep) if old in block.faults}
+    return Block(rows[keep], texts, faults, block.unread)

@@ -20,7 +20,7 @@ class Summaries:
     def count(self, block: Block) -> None:
         """Take note of the rows that were read as spectra."""
         self.spectra += len(block.numbers)
-        for cells in block.texts.values():
+        for cells in (block.texts[column] for column in self.columns if column in block.texts):
             self.words.update(map(_word, filter(SUMMARY.fullmatch, set(cells))))
 
     def cut_from(self, chunks: Iterable[bytes]) -> Iterator[bytes]:

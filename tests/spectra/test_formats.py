@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import xlsxwriter
 from scipy.io import savemat
-from spectra_samples import AXIS, NM, PIXELS, ROWS, Y, assert_holds, columns, lines, save, survives_damage
+from spectra_samples import AXIS, NM, PIXELS, ROWS, Y, assert_holds, columns, lines, save, save_wdf, survives_damage
 
 from ramankit.errors import RamanError
-from ramankit.spectra import Spectra, read, stored_axis, write
+from ramankit.spectra import Spectra, read, stored_axis, stream, write
 
 
 def save_arrays(path, arrays):
@@ -79,6 +79,21 @@ class TestArrays:
         arrays = ARRAYS["named"] | {"labels": np.array([b"PE", b"007", b"NA"]), "patient": np.array([1.0, 1, 2])}
         spectra = read(save_arrays(tmp_path / f"a{suffix}", arrays), group_column="patient")
         assert (spectra.labels, spectra.groups) == (["PE", "007", "NA"], ["1", "1", "2"])
+
+    def test_other_arrays_are_named(self, told, tmp_path, suffix):
+        messages = told(save_arrays(tmp_path / f"a{suffix}", ARRAYS["candidates"]))[1]
+        assert "'raw'" in messages and "'dark'" in messages
+
+    def test_an_axis_written_as_text(self, tmp_path, suffix):
+        headings = np.array([b"label", *(f"{shift} cm-1".encode() for shift in AXIS)])
+        spectra = read(save_arrays(tmp_path / f"a{suffix}", {"names": headings, "table": np.c_[[1, 1, 2], ROWS]}))
+        assert_holds(spectra, ROWS)
+        assert spectra.labels == ["1", "1", "2"]
+
+    @pytest.mark.parametrize("first", [np.arange(5, 10), np.arange(100, 340, 20), np.arange(60) / 2])
+    def test_a_rising_first_column_is_no_axis(self, tmp_path, suffix, first):
+        with pytest.raises(RamanError, match="--axis FILE"):
+            read(save_arrays(tmp_path / f"a{suffix}", {"matrix": np.c_[first, [Y] * len(first)]}))
 
     def test_a_cube_is_a_map(self, tmp_path, suffix):
         spectra = read(save_arrays(tmp_path / f"a{suffix}", {"shift": AXIS, "cube": np.stack([ROWS, ROWS + 1])}))
@@ -171,8 +186,10 @@ def test_spc_where_each_spectrum_has_its_axis(tmp_path):
         "100A0B1B0U\n110edc",
         "100A0J1j%T\n108B0k5JT",
         "100A0J1B0UeJT\n114c",
+        "100A0J1B0UeJT\n114@",
+        "100A0B1B0U\n110edc\n114@",
     ],
-    ids=["plain", "packed", "squeezed", "differences", "mixed"],
+    ids=["plain", "packed", "squeezed", "differences", "mixed", "a zero check", "a zero check after values"],
 )
 def test_jcamp_forms(tmp_path, table):
     expected = np.array([10, 21, 20, 20, 20, -5, -4, -3]) / 2
@@ -191,6 +208,133 @@ def test_jcamp_forms(tmp_path, table):
 def test_jcamp_refusals(tmp_path, text, message):
     with pytest.raises(RamanError, match=message):
         read(save(tmp_path / "a.jdx", text))
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: "".join(f"            {line}\r\n" for line in text.splitlines()).encode(),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["CR", "indented", "UTF-16"],
+)
+def test_jcamp_is_recognised_however_it_is_saved(tmp_path, resave):
+    table = lines(([100 + 12 * n, *Y[6 * n : 6 * n + 6]] for n in range(50)), " ")
+    (tmp_path / "a.dx").write_bytes(resave(jcamp(table, 300)))
+    assert_holds(read(tmp_path / "a.dx"), Y / 2, 100 + 2 * PIXELS)
+
+
+@pytest.mark.parametrize("record", ["DATA TYPE=INFRARED SPECTRUM", "DATATYPE=UV/VIS SPECTRUM", "YUNITS=KUBELKA-MUNK"])
+def test_jcamp_of_other_techniques(told, tmp_path, record):
+    raman = jcamp("100 1 2 3", 3)
+    other = raman.replace("##XUNITS", f"##{record}\n##XUNITS")
+    with pytest.raises(RamanError, match="not a Raman"):
+        read(save(tmp_path / "a.jdx", other))
+    spectra, messages = told(save(tmp_path / "a.jdx", other + raman))
+    assert len(spectra) == 1 and record.split("=")[1] in messages
+    assert len(read(save(tmp_path / "a.jdx", other.replace("1/CM", "RAMAN SHIFT")))) == 1
+
+
+@pytest.mark.parametrize(
+    ("technique", "x_kind", "y_kind", "scale", "is_raman"),
+    [
+        (4, 1, 0, 1, False),
+        (5, 1, 2, 1, False),
+        (0, 1, 128, 1, False),
+        (0, 1, 3, 1, False),
+        (0, 1, 2, 1e-4, False),
+        (0, 1, 2, 1, True),
+        (4, 13, 0, 1, True),
+        (11, 1, 2, 1e-4, True),
+    ],
+)
+def test_spc_of_other_techniques(tmp_path, technique, x_kind, y_kind, scale, is_raman):
+    path = save_spc(tmp_path / "a.spc", 0, -128, subheader() + (Y * scale).astype("<f4").tobytes(), unit=x_kind)
+    data = bytearray(path.read_bytes())
+    data[2], data[29] = technique, y_kind
+    path.write_bytes(data)
+    if not is_raman:
+        with pytest.raises(RamanError, match=r"infrared.*--unit cm-1"):
+            read(path)
+    assert len(read(path, unit=None if is_raman else "cm-1")) == 1
+
+
+def test_spc_big_endian_and_old_with_several_spectra(tmp_path):
+    axis, integers = np.linspace(205, 1700, 300), (ROWS - 1000).astype(int)
+    header = struct.pack(">BBBbIddIB", 4, 0x4C, 0, 0, 300, 205, 1700, 3, 13).ljust(512, b"\0")
+    (tmp_path / "a.spc").write_bytes(header + b"".join(subheader(32) + row.astype(">i4").tobytes() for row in integers))
+    assert_holds(read(tmp_path / "a.spc"), integers, axis)
+    header = struct.pack("<BBhfffB", 4, 0x4D, 0, 300, 205, 1700, 13).ljust(224, b"\0")
+    halves = np.stack([integers >> 16, integers], axis=2).astype("<u2")
+    (tmp_path / "a.spc").write_bytes(header + b"".join(subheader(32) + row.tobytes() for row in halves))
+    assert_holds(read(tmp_path / "a.spc"), integers, axis)
+
+
+@pytest.mark.parametrize("y_kind", [12, 15, 17, 20, 21, 26])
+def test_omnic_infrared(tmp_path, y_kind):
+    directory = struct.pack("<H8xHII6xHII6x", 2, 2, 336, 24, 3, 360, 4 * len(Y))
+    for x_kind in (32, 1):
+        description = struct.pack("<4xIIIff", len(Y), x_kind, y_kind, 3000, 400)
+        data = b"Spectral Data File".ljust(294, b"\0") + directory + description + Y.astype("<f4").tobytes()
+        (tmp_path / f"{x_kind}.spa").write_bytes(data)
+    assert len(read(tmp_path / "32.spa")) == 1
+    with pytest.raises(RamanError, match="infrared"):
+        read(tmp_path / "1.spa")
+
+
+def test_a_wdf_map_comes_in_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("ramankit.spectra.formats.renishaw.BLOCK_NUMBERS", 2 * len(AXIS))
+    path = save_wdf(tmp_path / "a.wdf", AXIS[::-1], ROWS[:, ::-1], places := [[0, 5], [1, 5], [0, 6]])
+    assert list(map(len, stream(path))) == [2, 1]
+    assert_holds(read(path), ROWS)
+    assert read(path).positions.tolist() == places
+
+
+def matlab_object(name, kind):
+    """A variable of class string, table or datetime, as MATLAB writes it."""
+
+    def element(code, content):
+        return struct.pack("<II", code, len(content)) + content + bytes(-len(content) % 8)
+
+    reference = element(6, struct.pack("<II", 13, 0)) + element(5, struct.pack("<II", 6, 1)) + element(1, b"")
+    reference += element(6, struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1))
+    texts = b"".join(element(1, text.encode()) for text in (name, "MCOS", kind))
+    return element(14, element(6, struct.pack("<II", 17, 0)) + texts + element(14, reference))
+
+
+@pytest.mark.parametrize("kind", ["string", "table", "datetime"])
+def test_matlab_objects_are_named_and_passed_over(told, tmp_path, kind):
+    path = save_arrays(tmp_path / "a.mat", ARRAYS["named"])
+    data = path.read_bytes()
+    path.write_bytes(data + matlab_object("sample", kind))
+    spectra, messages = told(path)
+    assert_holds(spectra, ROWS)
+    assert f"'sample' (a MATLAB {kind} is not read" in messages
+    path.write_bytes(data[:128] + matlab_object("sample", kind))
+    with pytest.raises(RamanError, match=f"MATLAB {kind} is not read"):
+        read(path)
+
+
+def test_matlab_7_3_text_and_objects(told, tmp_path):
+    arrays = {"wn": AXIS, "spectra": ROWS.T, "labels": np.array([[80] * 3, [69, 80, 32]], "u2"), "group": PIXELS[:3]}
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update(arrays)
+        file["labels"].attrs["MATLAB_class"] = np.bytes_("char")
+        file["group"].attrs.update(MATLAB_class=np.bytes_("string"), MATLAB_object_decode=3)
+    spectra, messages = told(tmp_path / "a.h5")
+    assert (spectra.labels, spectra.groups) == (["PE", "PP", "P"], None)
+    assert "'group'" in messages
+
+
+def test_every_sheet_is_read_or_named(told, tmp_path):
+    in_nm = [["Wavelength", "Counts"], *np.c_[NM, Y]]
+    path = save_workbook(tmp_path / "a.xlsx", in_nm, np.c_[AXIS, Y], [], [["Operator", "someone"]], np.c_[AXIS, Y])
+    spectra, messages = told(path)
+    assert_holds(spectra, [Y, Y])
+    assert [number for number in range(1, 6) if f"'Sheet{number}'" in messages] == [1, 4]
+    assert "--laser" in messages
+    assert len(read(path, laser=532)) == 3
 
 
 def test_metrohm(tmp_path):
@@ -228,6 +372,7 @@ SAMPLES = {
     "a.jdx": lambda path: save(path, jcamp("100A0J1j%T\n108B0k5JT", 8)),
     "a.xlsx": lambda path: save_workbook(path, np.c_[AXIS, Y]),
     "a.spc": lambda path: save_spc(path, 0, -128, subheader() + Y.astype("<f4").tobytes()),
+    "a.wdf": lambda path: save_wdf(path, AXIS, ROWS, ROWS[:, :2]),
     "a.npy": lambda path: np.save(path, [AXIS, Y]) or path,
     **{f"a{suffix}": lambda path: save_arrays(path, ARRAYS["named"]) for suffix in (".npz", ".mat", ".h5")},
 }
