@@ -26,7 +26,7 @@ from sklearn.metrics import roc_auc_score
 
 from ramankit.models import views
 from ramankit.models.blend import MEMBERS
-from ramankit.models.identifier import min_max
+from ramankit.models.preprocessing.scaling import min_max
 from ramankit.spectra import read
 from ramankit.train import recipes
 from ramankit.train.data import gather, split

@@ -7,7 +7,6 @@ import plain_models
 import pytest
 import torch
 
-from ramankit.export import export
 from ramankit.spectra import Spectra
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
@@ -38,7 +37,7 @@ def files(tmp_path_factory):
             trained = fit(spectra, None, model=name, recipe="paper", epochs=1, batch_size=32, lr=1e-5)
         plain_models.export("sanet" if name == "default" else name, paths["plain"])
         for kind in ("float32", "int8"):
-            export(trained, paths[kind], int8=kind == "int8")
+            trained.export(paths[kind], int8=kind == "int8")
         trained.save(paths.setdefault("checkpoint", str(folder / f"{name}.pt")))
         return paths | {"product": product}
 

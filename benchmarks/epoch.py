@@ -43,7 +43,7 @@ def ramankit(name, device, batch, rows, labels, epochs):
 
     spectra = Spectra(np.arange(1024) + 200, rows, labels)
     trained = fit(spectra, None, model=name, recipe="paper", device=device, batch_size=batch, lr=1e-4, epochs=epochs)
-    return [record["seconds"] for record in trained.history]
+    return [record["seconds"] for record in trained.checkpoint_.history]
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def compare(spectra, model):
         used = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
         for dark_level in DARK_LEVELS:
             feed = {"spectra": as_counts(rows, dark_level)} | ({"axis": np.float32(spectra.axis)} if takes_axis else {})
-            probabilities, verdicts, novelty = classifier.session.run(None, feed)
+            probabilities, verdicts, novelty, *_ = classifier.session.run(None, feed)
             found = compiled(feed)
             changed = found["class_index"] != verdicts
             relabelled = changed & (verdicts >= 0) & (found["class_index"] >= 0)

@@ -11,3 +11,7 @@ class UsageError(RamanError):
     """Options that cannot work, whatever the data."""
 
     exit_status = 2
+
+
+class DataError(RamanError, ValueError):
+    """Spectra that cannot be trained on. scikit-learn expects a `ValueError` for those."""

@@ -49,15 +49,18 @@ def command(
     CHECKPOINT is the .pt file that raman-train wrote.
     """
     from ramankit.export.checkpoint import Checkpoint
-    from ramankit.export.exporting import class_map_path, export
+    from ramankit.export.exporting import export
     from ramankit.export.reference import write_reference
+    from ramankit.infer.model_files import ModelFiles
     from ramankit.spectra import ReadOptions, interpolation, stored_axis
 
-    outputs = [output, class_map_path(output), *filter(None, [reference])]
+    files, sources = ModelFiles(output), [source, *([Path(axis)] if axis else [])]
+    outputs = [output, files.class_map, *filter(None, [reference])]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise UsageError(f"{reference}: is also the model or its class map; choose another name")
-    for path in outputs:
-        check_output(path, filter(None, [source, axis]))
+    files.check_writable(outputs[:2], sources)
+    if reference:
+        check_output(reference, sources)
     checkpoint = Checkpoint.load(source, allow=model)
     inputs: Any = axis
     if axis and axis != "input":

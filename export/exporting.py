@@ -1,8 +1,6 @@
 """Fold, trace, verify, and only then write."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -14,21 +12,16 @@ from ramankit.errors import RamanError
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.graph import stamp, trace
 from ramankit.export.quantising import Feed, check_agreement, quantise
-from ramankit.files import StrPath, atomic, write_text
-from ramankit.infer.card import check_threshold
+from ramankit.files import StrPath, atomic_set
+from ramankit.infer.model_files import ModelFiles, class_map_text
 from ramankit.infer.runtime import open_session
-from ramankit.models.identifier import Identifier
 from ramankit.models.resampling import FixedAxis, InputAxis
-from ramankit.rules import INVALID
+from ramankit.rules import CAUSES, INVALID, STATUSES
 from ramankit.spectra import interpolation
 
 TOLERANCE = 1e-4
 PROBES = 16
 DISTURBED = 1024  # Half set the int8 ranges, and half check the result.
-
-
-def class_map_path(model: StrPath) -> Path:
-    return Path(model).with_suffix(".classes.json")
 
 
 def export(
@@ -42,10 +35,24 @@ def export(
 
     `axis` is an instrument's axis, in the order of its pixels, or "input" for a file that takes one with each call.
     """
-    card = checkpoint.card
-    check_threshold(threshold)
+    files = ModelFiles(path)
+    files.check_writable(paths := [files.class_map, files.model])
+    contents = model_bytes(checkpoint, axis, threshold, int8)
+    with atomic_set(paths) as (class_map, model):
+        class_map.write_bytes(class_map_text(checkpoint.card).encode(errors="backslashreplace"))
+        model.write_bytes(contents)
+
+
+def model_bytes(
+    checkpoint: Checkpoint,
+    axis: ArrayLike | Literal["input"] | None = None,
+    threshold: float | None = None,
+    int8: bool = False,
+) -> bytes:
+    """The contents of the model file."""
     if threshold is not None:
-        card = replace(card, novelty_threshold=threshold)
+        checkpoint = checkpoint.with_threshold(threshold)
+    card = replace(checkpoint.card, statuses=list(STATUSES), causes=list(CAUSES))
     own_axis = np.array(card.axis)
     resampler: nn.Module | None = None
     pixels, extra_inputs = own_axis, []
@@ -56,16 +63,15 @@ def export(
         pixels = np.asarray(axis, np.float64)
         indices, weights = interpolation(pixels, own_axis, card.resampling, card.min_coverage)
         resampler = FixedAxis(torch.from_numpy(indices), torch.from_numpy(weights))
-        card = replace(card, axis=pixels.tolist())
+        card = replace(card, axis=pixels.tolist(), model_axis=card.axis)
 
-    scorer = checkpoint.scorer.eval()
     rows = _as_pixels(checkpoint.exemplars[:: max(1, len(checkpoint.exemplars) // PROBES)].numpy(), own_axis, pixels)
     probes = [torch.from_numpy(_with_invalid_rows(rows)), *extra_inputs]
     with torch.no_grad():
-        expected = Identifier(scorer, card.novelty_threshold, resampler)(*probes)
-        tuned = Identifier(scorer.folded(), card.novelty_threshold, resampler)
+        expected = checkpoint.identifier(resampler)(*probes)
+        tuned = checkpoint.identifier(resampler, folded=True)
     # Tracing with another batch size than the check uses shows up a network that has fixed it.
-    model = trace(tuned, [probes[0][:2], *extra_inputs])
+    model = trace(tuned, [probes[0][:2], *extra_inputs], list(expected))
     contents = stamp(model, card)
     _verify(contents, probes, expected)
     if int8:
@@ -76,10 +82,7 @@ def export(
         )
         exact, contents = _run(contents, trial), stamp(quantise(model, calibration), replace(card, weights="int8"))
         check_agreement(exact, _run(contents, trial))
-
-    with atomic(path) as draft:
-        draft.write_bytes(contents)
-        write_text(class_map_path(path), json.dumps(dict(enumerate(card.classes)), ensure_ascii=False, indent=1) + "\n")
+    return contents
 
 
 def _as_pixels(spectra: NDArray[Any], own_axis: NDArray[Any], pixels: NDArray[Any]) -> NDArray[np.float32]:
@@ -110,12 +113,19 @@ def _run(contents: bytes, feeds: list[Feed]) -> list[NDArray[Any]]:
         raise RamanError(f"the exported graph does not run, so nothing was written: {error}") from error
 
 
-def _verify(contents: bytes, probes: list[Tensor], expected: tuple[Tensor, Tensor, Tensor]) -> None:
+def _verify(contents: bytes, probes: list[Tensor], expected: dict[str, Tensor]) -> None:
     feed = {name: probe.numpy() for name, probe in zip(("spectra", "axis"), probes, strict=False)}
-    probabilities, class_index, novelty = _run(contents, [feed])
-    gap = np.abs(probabilities - expected[0].numpy()).max()
-    novelty_gap = np.abs(novelty - expected[2].numpy()).max()
-    if not (gap <= TOLERANCE and novelty_gap <= 10 * TOLERANCE and (class_index[-2:] == INVALID).all()):
+    probabilities, class_index, novelty, *_ = _run(contents, [feed])
+    gap = np.abs(probabilities - expected["probabilities"].numpy()).max()
+    # A close call's novelty is raised to the threshold, so a verdict that hangs on rounding moves it.
+    alike = class_index == expected["class_index"].numpy()
+    novelty_gap = np.abs(novelty - expected["novelty"].numpy())[alike].max(initial=0)
+    if not (
+        gap <= TOLERANCE
+        and novelty_gap <= 10 * TOLERANCE
+        and alike.mean() > 0.7
+        and (class_index[-2:] == INVALID).all()
+    ):
         raise RamanError(
             f"the exported graph differs from PyTorch by {gap:.2g} in probability and {novelty_gap:.2g} in novelty, "
             "so nothing was written"

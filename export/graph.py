@@ -10,17 +10,16 @@ from torch import Tensor, nn
 
 from ramankit import __version__
 from ramankit.errors import RamanError
-from ramankit.infer.batching import OUTPUTS
 from ramankit.infer.card import ModelCard
 
 OPSET = 17
 IR_VERSION = 8
 
 
-def trace(identifier: nn.Module, inputs: Sequence[Tensor]) -> onnx.ModelProto:
+def trace(identifier: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[str]) -> onnx.ModelProto:
     """`inputs` are example spectra, and an axis if the file is to take one."""
     names = ["spectra", "axis"][: len(inputs)]
-    free = {name: {0: "batch"} for name in ("spectra", *OUTPUTS)}
+    free = {name: {0: "batch"} for name in ("spectra", *outputs)}
     if "axis" in names:
         free |= {"spectra": {0: "batch", 1: "pixels"}, "axis": {0: "pixels"}}
     buffer = io.BytesIO()
@@ -34,7 +33,7 @@ def trace(identifier: nn.Module, inputs: Sequence[Tensor]) -> onnx.ModelProto:
                 dynamo=False,
                 opset_version=OPSET,
                 input_names=names,
-                output_names=OUTPUTS,
+                output_names=list(outputs),
                 dynamic_axes=free,
             )
     except Exception as error:  # A researcher's network can fail here in any way.
@@ -52,8 +51,9 @@ def stamp(model: onnx.ModelProto, card: ModelCard) -> bytes:
     for node in model.graph.node:
         node.doc_string = ""
     for output in model.graph.output:
-        if output.name == "probabilities":
-            output.type.tensor_type.shape.dim[1].dim_value = len(card.classes)
+        shape = output.type.tensor_type.shape
+        if len(shape.dim) == 2:
+            shape.dim[1].dim_value = len(card.classes)
     used = {node.domain for node in model.graph.node}
     imports = [opset for opset in model.opset_import if opset.domain in used]
     del model.opset_import[:]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ramankit.errors import RamanError
 from ramankit.infer.runtime import Session, device_of
 
-OUTPUTS = ["probabilities", "class_index", "novelty"]
+OUTPUTS = ["probabilities", "class_index", "novelty"]  # Every model file has these, first.
 CPU_BATCH = 128
 CUDA_BATCHES = (1, 16, 256, 2048)  # Each new shape costs CUDA a planning pass, so there are few.
 
@@ -19,10 +19,11 @@ Arrays = list[NDArray[Any]]
 class Runner:
     def __init__(self, session: Session, fixed_inputs: Mapping[str, NDArray[Any]]) -> None:
         self.session, self.fixed_inputs = session, fixed_inputs
+        self.names = [*OUTPUTS, *(node.name for node in session.get_outputs() if node.name not in OUTPUTS)]
         self.largest = CPU_BATCH
 
     def __call__(self, rows: NDArray[np.float32]) -> Arrays:
-        """The model's outputs, in the order of `OUTPUTS`."""
+        """The model's outputs, in the order of `names`."""
         batches: list[Arrays] = []
         start = 0
         while start < len(rows) or not batches:
@@ -38,7 +39,7 @@ class Runner:
         return batches[0] if len(batches) == 1 else [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
     def run_batch(self, rows: NDArray[np.float32]) -> Arrays:
-        outputs: Arrays = self.session.run(OUTPUTS, {"spectra": rows, **self.fixed_inputs})
+        outputs: Arrays = self.session.run(self.names, {"spectra": rows, **self.fixed_inputs})
         return outputs
 
 
@@ -56,7 +57,7 @@ class BoundRunner(Runner):
         binding = self.session.io_binding()  # One for each call, so that threads share nothing.
         for name, array in inputs.items():
             binding.bind_cpu_input(name, array)
-        for name in OUTPUTS:
+        for name in self.names:
             binding.bind_output(name, self.device)
         self.session.run_with_iobinding(binding)
         return [output[: len(rows)] for output in binding.copy_outputs_to_cpu()]

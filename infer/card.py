@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from ramankit.errors import RamanError, UsageError
 from ramankit.rules import LINEAR, MIN_COVERAGE, RESAMPLING_METHODS
 
 FORMAT_VERSION = 1
+BULKY = ("references", "fingerprints")  # Keys that are not for people to read
+DEPEND_ON_THRESHOLD = (  # Keys of `validation`
+    "unknown",
+    *(f"{share}{end}" for share in ("answered", "accuracy_answered", "wrongly_answered") for end in ("", "_interval")),
+)
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -36,10 +41,24 @@ class ModelCard:
     simulated: bool = False  # Trained on simulated spectra
     resampling: str = LINEAR  # How spectra are put on the axis
     min_coverage: float = MIN_COVERAGE  # Share of the range that a spectrum must span
+    min_confidence: float = 0.0  # At or below it, the answer is a close call.
+    max_error: float | None = None  # The share of wrong answers that `min_confidence` was chosen for
+    statuses: list[str] = field(default_factory=list)  # By their codes in the outputs
+    causes: list[str] = field(default_factory=list)
+    model_id: str = ""  # The same in a checkpoint and in every file that is exported from it
+    model_axis: list[float] | None = None  # The points that the graph resamples to, if `axis` is an instrument's
+    references: dict[str, Any] | None = field(default=None, repr=False)  # See references.py
+    fingerprints: str = field(default="", repr=False)  # Of the training spectra; see fingerprints.py
     format_version: int = FORMAT_VERSION
 
+    def with_threshold(self, threshold: float) -> "ModelCard":
+        """The held-out scores that held only for the former threshold become None."""
+        check_threshold(threshold)
+        outdated = dict.fromkeys(key for key in DEPEND_ON_THRESHOLD if key in self.validation)
+        return replace(self, novelty_threshold=threshold, validation=self.validation | outdated)
+
     def to_metadata(self) -> dict[str, str]:
-        return {key: json.dumps(value, allow_nan=False) for key, value in asdict(self).items()}
+        return {key: json.dumps(value, allow_nan=False) for key, value in vars(self).items()}
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str], source: object) -> "ModelCard":

@@ -1,6 +1,7 @@
 """Spectra in, answers out."""
 
 import os
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,12 +10,15 @@ from ramankit.errors import RamanError
 from ramankit.files import StrPath
 from ramankit.infer.batching import OUTPUTS, runner_for
 from ramankit.infer.card import ModelCard, check_threshold
+from ramankit.infer.model_files import ModelFiles
 from ramankit.infer.predictions import Predictions
+from ramankit.infer.references import unpack_references
 from ramankit.infer.runtime import device_of, open_session
 from ramankit.rules import INVALID, MIN_COVERAGE, UNKNOWN
-from ramankit.spectra import SpectraLike, as_spectra, read, resample
+from ramankit.spectra import Spectra, SpectraLike, as_spectra, read, resample
 from ramankit.spectra.faults import Fault, cause_of
 
+THRESHOLD = "decision.novelty_threshold"  # Its name in the graph
 REMEDY = "; train the model again with this release's default recipe, which needs less, or with --range"
 
 
@@ -30,8 +34,13 @@ class Classifier:
         check_threshold(threshold)
         self.path, self.threshold = os.fspath(path), threshold
         self.session = open_session(path, device, threads)
+        if threshold is not None and any(node.name == "cause" for node in self.session.get_outputs()):
+            self.session = open_session(_with_threshold(path, threshold), device, threads)
         self.device = device_of(self.session)
         self.card = ModelCard.from_metadata(self.session.get_modelmeta().custom_metadata_map, path)
+        ModelFiles(path).warn_if_mixed(self.card)
+        if threshold is not None:
+            self.card = self.card.with_threshold(threshold)
         self.axis = np.array(self.card.axis)
         inputs = {node.name: node.shape for node in self.session.get_inputs()}
         outputs = {node.name: node.shape for node in self.session.get_outputs()}
@@ -50,14 +59,35 @@ class Classifier:
         columns = self._shifts.searchsorted(self.axis).clip(max=len(self._shifts) - 1)
         self._columns = None if np.array_equal(self._shifts, self.axis) else columns
 
-    def predict(self, spectra: SpectraLike | StrPath | ArrayLike) -> Predictions:
-        """Classify `Spectra`, a DataFrame, a file, or an array of raw rows that are already on the model's axis."""
+    @cached_property
+    def references(self) -> Spectra | None:
+        """Labelled, baseline-corrected spectra of each class, to draw; None if the file holds none."""
+        return unpack_references(self.card)
+
+    def predict(self, spectra: SpectraLike | StrPath | ArrayLike, top: int = 0) -> Predictions:
+        """Classify `Spectra`, a DataFrame, a file, or an array of raw rows that are already on the model's axis.
+
+        Each answer's `matches` lists the `top` most probable classes.
+        """
         spectra = read(spectra) if isinstance(spectra, str | os.PathLike) else as_spectra(spectra, self.axis)
         rows, faults = resample(spectra, self._shifts, self.card.resampling, self.card.min_coverage)
         if self.card.min_coverage >= MIN_COVERAGE and any(faults):
             faults = [Fault(fault + REMEDY, "range") if cause_of(fault) == "range" else fault for fault in faults]
-        probabilities, class_index, novelty = self.run(rows if self._columns is None else rows.take(self._columns, 1))
-        if self.threshold is not None:
-            verdict = np.where(novelty > self.threshold, UNKNOWN, probabilities.argmax(1))
-            class_index = np.where(class_index == INVALID, INVALID, verdict)
-        return Predictions(spectra, self.card.classes, probabilities, class_index, novelty, faults)
+        arrays = self.run(rows if self._columns is None else rows.take(self._columns, 1))
+        outputs = dict(zip(self.run.names, arrays, strict=True))
+        if self.threshold is not None and "cause" not in outputs:  # In such a file, the threshold decides alone.
+            verdict = np.where(outputs["novelty"] > self.threshold, UNKNOWN, outputs["probabilities"].argmax(1))
+            outputs["class_index"] = np.where(outputs["class_index"] == INVALID, INVALID, verdict)
+        return Predictions.of(spectra, self.card.classes, outputs, faults, top)
+
+
+def _with_threshold(path: StrPath, threshold: float) -> bytes:
+    """The file with another constant in its graph, which then decides as it always does."""
+    import onnx
+
+    model = onnx.load(os.fspath(path), "protobuf", load_external_data=False)
+    constants = [tensor for tensor in model.graph.initializer if tensor.name == THRESHOLD]
+    if not constants:
+        raise RamanError(f"{path}: its threshold cannot be changed here; use raman-export --threshold")
+    constants[0].CopyFrom(onnx.numpy_helper.from_array(np.array(threshold, np.float32), THRESHOLD))
+    return bytes(model.SerializeToString())

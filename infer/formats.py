@@ -20,13 +20,16 @@ class Writer:
 
 class JsonLines(Writer):
     def write(self, predictions: Iterable[Prediction]) -> None:
-        self.file.writelines(json.dumps(prediction._asdict()) + "\n" for prediction in predictions)
+        self.file.writelines(json.dumps(prediction._asdict(), default=dict) + "\n" for prediction in predictions)
 
 
 class Csv(Writer):
     """The columns are fixed, because a later file may have names or positions where the first has none."""
 
-    COLUMNS = (*Prediction._fields[:-1], "x", "y", "z")
+    COLUMNS = (
+        *("source", "index", "status", "label", "best_match", "confidence", "novelty", "reason", "name", "x", "y", "z"),
+        *("cause", "components", "shares", "matches", "coverage", "axis_shift", "group", "unexplained"),
+    )
 
     def __init__(self, file: TextIO, classes: Sequence[str], sources: Iterable[object]) -> None:
         self.rows = csv.writer(file, lineterminator="\n")
@@ -39,6 +42,11 @@ class Csv(Writer):
                 *(text(p.source), p.index, p.status, text(p.label), text(p.best_match)),
                 *(_number(p.confidence, 6), _number(p.novelty, 6), text(p.reason), text(p.name)),
                 *(*p.position, "", "", "")[:3],
+                p.cause,
+                text("+".join([part.label for part in p.components])),
+                "+".join([f"{part.share:.3g}" for part in p.components]),
+                *(text(_hit_list(p)) if p.matches else "", _number(p.coverage, 3), _number(p.axis_shift, 1)),
+                *(text(p.group), _number(p.unexplained, 3)),
             )
             for p in predictions
         )
@@ -63,6 +71,9 @@ class Table(Writer):
             remarks = "  ".join(filter(None, (p.reason, p.name and f"[{p.name}]", position and f"at ({position})")))
             numbers = _number(p.confidence, 3), _number(p.novelty, 3)
             self._row(p.source, str(p.index), p.status, p.label, p.best_match, *numbers, remarks)
+            for rank, match in enumerate(p.matches, 1):
+                similarity = "" if match.similarity is None else f"similarity {match.similarity:.3f}"
+                self._row("", "", "", f"{rank}.", match.label, _number(match.probability, 3), "", similarity)
 
     def _row(self, source: str, *cells: str) -> None:
         self.source_width = max(self.source_width, len(source))
@@ -70,6 +81,14 @@ class Table(Writer):
 
 
 WRITERS: dict[str, type[Writer]] = {"table": Table, "csv": Csv, "jsonl": JsonLines}
+
+
+def _hit_list(prediction: Prediction) -> str:
+    """As in `PE (0.912, 0.985); PP (0.071, 0.640)`: the probability, then any similarity."""
+    return "; ".join(
+        f"{match.label} ({', '.join(filter(None, [_number(match.probability, 3), _number(match.similarity, 3)]))})"
+        for match in prediction.matches
+    )
 
 
 def _number(value: float | None, decimals: int) -> str:

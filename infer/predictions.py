@@ -1,20 +1,54 @@
-"""Answers. The model's guess and the final label are separate fields, with the reason that they differ."""
+"""Answers. The model's best match and the final label are separate fields, with the cause where they differ."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, overload
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ramankit.rules import INVALID, UNKNOWN
-from ramankit.spectra import Spectra
+from ramankit.errors import RamanError
+from ramankit.rules import CAUSES, INVALID, STATUS_OF_CAUSE, UNKNOWN, Cause, Status
+from ramankit.spectra import Spectra, cause_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+RIVAL = 0.1  # The probability from which a runner-up is named as a candidate
+WHOLE_RANGE = 0.9  # A refusal mentions a coverage below this.
+
+
+class Record(Mapping[str, Any]):
+    """Fields that can be read as attributes or, as in JSON, by key."""
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __len__(self) -> int:
+        return len(vars(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Component(Record):
+    label: str
+    share: float  # Of the signal, not of the mass
+
+
+@dataclass(frozen=True, eq=False)
+class Match(Record):
+    label: str
+    probability: float
+    similarity: float | None  # None where the model holds no references
 
 
 class Prediction(NamedTuple):
     source: str
     index: int  # type: ignore[assignment]  # Hides tuple.index, which nobody wants from a result.
-    status: Literal["ok", "unknown", "invalid"]
+    status: Status
     label: str = ""
     best_match: str = ""
     confidence: float | None = None
@@ -22,6 +56,13 @@ class Prediction(NamedTuple):
     reason: str = ""
     name: str = ""
     position: tuple[float, ...] = ()
+    cause: str = ""
+    components: tuple[Component, ...] = ()
+    matches: tuple[Match, ...] = ()
+    coverage: float | None = None
+    axis_shift: float | None = None
+    group: str = ""
+    unexplained: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +75,40 @@ class Predictions(Sequence[Prediction]):
     class_index: NDArray[np.int64]  # Or UNKNOWN, or INVALID
     novelty: NDArray[np.float32]
     faults: Sequence[str]  # Why a spectrum could not be put on the model's axis, or ""
+    outputs: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # The file's other outputs, by name
+    top: int = 0  # The length of each hit list
+
+    @classmethod
+    def of(
+        cls, spectra: Spectra, classes: Sequence[str], outputs: dict[str, NDArray[Any]], faults: Sequence[str], top: int
+    ) -> "Predictions":
+        probabilities, class_index, novelty = map(outputs.pop, ("probabilities", "class_index", "novelty"))
+        return cls(spectra, classes, probabilities, class_index, novelty, faults, outputs, top)
+
+    @cached_property
+    def causes(self) -> NDArray[np.int64]:
+        """Each spectrum's `Cause`. A file without that output tells only saturation from other refusals."""
+        if "cause" in self.outputs:
+            causes = self.outputs["cause"].copy()
+        else:
+            refused = np.where(self.novelty < 1, Cause.FOREIGN, Cause.SATURATED)
+            causes = np.select([self.class_index == INVALID, self.class_index == UNKNOWN], [Cause.BAD_VALUES, refused])
+        for row in np.flatnonzero(self.class_index == INVALID).tolist():  # The graph saw only NaN for these.
+            if self.faults[row] and cause_of(self.faults[row]) in CAUSES:
+                causes[row] = CAUSES.index(cause_of(self.faults[row]))
+        return causes
+
+    @property
+    def statuses(self) -> list[Status]:
+        return [STATUS_OF_CAUSE[cause] for cause in self.causes.tolist()]
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas DataFrame with a row for each spectrum, and a column for each field."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise RamanError("a DataFrame needs pandas: pip install pandas") from error
+        return pandas.DataFrame(list(self), columns=list(Prediction._fields))
 
     def __len__(self) -> int:
         return len(self.class_index)
@@ -54,21 +129,83 @@ class Predictions(Sequence[Prediction]):
     def __iter__(self) -> Iterator[Prediction]:
         return self._describe(slice(None))
 
+    def matches(self, row: int, count: int) -> tuple[Match, ...]:
+        """A spectrum's hit list: the most probable classes, and of equally probable ones the most similar."""
+        probabilities, similarities = self.probabilities[row], self.outputs.get("similarities")
+        least = np.partition(probabilities, -count)[-count] if count < len(probabilities) else 0
+        chosen = np.flatnonzero(probabilities >= least)
+        tie_break = chosen if similarities is None else -similarities[row, chosen]
+        order = np.lexsort((tie_break, chosen != probabilities.argmax(), -probabilities[chosen]))
+        return tuple(
+            Match(
+                self.classes[n], float(probabilities[n]), None if similarities is None else float(similarities[row, n])
+            )
+            for n in chosen[order[:count]]
+        )
+
     def _describe(self, rows: slice) -> Iterator[Prediction]:
-        spectra, probabilities = self.spectra, self.probabilities[rows]
-        columns = (probabilities.argmax(1), probabilities.max(1), self.novelty[rows], self.class_index[rows])
-        for row, best, confidence, novelty, verdict in zip(
-            range(len(self))[rows], *(column.tolist() for column in columns), strict=True
+        spectra, probabilities, numbers = self.spectra, self.probabilities[rows], range(len(self))[rows]
+        columns = (probabilities.argmax(1), probabilities.max(1), self.novelty[rows], self.causes[rows])
+        optional = (
+            self.outputs[name][rows].tolist() if name in self.outputs else [None] * len(numbers)
+            for name in ("coverage", "axis_shift", "unexplained")
+        )
+        pure: dict[str, tuple[Component, ...]] = {}
+        for row, best, confidence, novelty, cause, coverage, axis_shift, unexplained in zip(
+            numbers, *(column.tolist() for column in columns), *optional, strict=True
         ):
-            where = spectra.source, spectra.first_index + row
+            where, status = (spectra.source, spectra.first_index + row), STATUS_OF_CAUSE[cause]
             name = "" if spectra.names is None else spectra.names[row]
+            group = "" if spectra.groups is None else spectra.groups[row]
             position = () if spectra.positions is None else tuple(spectra.positions[row].tolist())
+            if status == "invalid":
+                reason = str(self.faults[row]) or self._reason(row, cause, coverage)
+                yield Prediction(*where, status, "", "", None, None, reason, name, position, CAUSES[cause], group=group)
+                continue
             match = self.classes[best]
-            if verdict == INVALID:
-                reason = self.faults[row] or "flat or not finite within the model's range"
-                yield Prediction(*where, "invalid", reason=reason, name=name, position=position)
-            elif verdict == UNKNOWN:
-                reason = "unlike any one class of the training spectra" if novelty < 1 else "the detector is saturated"
-                yield Prediction(*where, "unknown", "", match, confidence, novelty, reason, name, position)
+            if status == "ok":
+                label, reason = match, ""
+                components = pure.get(match) or pure.setdefault(match, (Component(match, 1.0),))
             else:
-                yield Prediction(*where, "ok", match, match, confidence, novelty, "", name, position)
+                label, reason = "", self._reason(row, cause, coverage)
+                components = self._components(row) if status == "mixture" else ()
+            matches = self.matches(row, self.top) if self.top else ()
+            yield Prediction(
+                *(*where, status, label, match, confidence, novelty, reason, name, position, CAUSES[cause]),
+                *(components, matches, coverage, axis_shift, group, unexplained),
+            )
+
+    def _components(self, row: int) -> tuple[Component, ...]:
+        shares = self.outputs["shares"][row]
+        present = sorted(np.flatnonzero(shares).tolist(), key=lambda number: -shares[number])
+        return tuple(Component(self.classes[number], float(shares[number])) for number in present)
+
+    def _reason(self, row: int, cause: int, coverage: float | None) -> str:
+        match cause:
+            case Cause.BAD_VALUES:
+                return "flat or not finite within the model's range"
+            case Cause.RANGE:
+                return f"level over all but {coverage:.0%} of the model's range"
+            case Cause.SATURATED:
+                return "the detector is saturated"
+            case Cause.NO_SIGNAL:
+                return "no Raman bands stand out from the noise or fluorescence"
+            case Cause.MIXTURE:
+                return "a mixture of " + _listed([f"{part.label} ({part.share:.0%})" for part in self._components(row)])
+        first, *others = self.matches(row, 3)
+        if cause == Cause.AMBIGUOUS:
+            candidates = [first, *others[:1], *(other for other in others[1:] if other.probability >= RIVAL)]
+            reason = _listed([f"{each.label} ({each.probability:.2f})" for each in candidates])
+            reason = f"between {reason}" if others else f"not surely {reason}"
+        elif cause == Cause.CONTAMINATED:
+            reason = f"perhaps {first.label}, but with strong bands of something else, such as a pigment"
+        else:
+            reason = "unlike any of the model's materials"
+            if first.similarity is not None:
+                reason += f" (similarity to {first.label}: {first.similarity:.2f})"
+        narrow = coverage is not None and coverage < WHOLE_RANGE
+        return f"{reason}; only {coverage:.0%} of the range was measured" if narrow else reason
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,49 +1,36 @@
-"""The outer shell of every model file: raw intensities in, probabilities and a verdict out."""
+"""The whole graph of a model file. Start here to see how a raw spectrum becomes an answer."""
 
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.networks.network import Cost
-from ramankit.rules import INVALID, UNKNOWN
+from ramankit.models.decision import Decision
+from ramankit.models.preprocessing.scaling import min_max
+from ramankit.models.quality import QualityCheck
+from ramankit.models.scorer import Scorer
+from ramankit.models.unmixing import Unmixer
 
 LARGEST = torch.finfo(torch.float32).max
 
 
-def min_max(spectra: Tensor) -> Tensor:
-    """Each spectrum scaled to [0, 1]. A flat one becomes NaN."""
-    low = spectra.amin(1, keepdim=True)
-    return (spectra - low) / (spectra.amax(1, keepdim=True) - low)
-
-
-class Scorer(nn.Module):
-    """Maps min-max scaled spectra to logits [batch, classes] and novelty [batch], which lies in [0, 1]."""
-
-    def folded(self) -> "Scorer":
-        """The same function, rearranged for ONNX runtimes."""
-        raise NotImplementedError
-
-    def cost(self) -> Cost:
-        raise NotImplementedError
-
-
 class Identifier(nn.Module):
-    """`resampler` takes the inputs to the scorer's axis. Rows never mix, so an invalid one spoils only itself."""
+    """Resample, scale, score, unmix, decide. Rows never mix, so an invalid one spoils only itself."""
 
-    def __init__(self, scorer: Scorer, threshold: float, resampler: nn.Module | None = None) -> None:
+    def __init__(
+        self, scorer: Scorer, decision: Decision, unmixer: Unmixer | None = None, resampler: nn.Module | None = None
+    ) -> None:
         super().__init__()
-        self.scorer, self.threshold, self.resampler = scorer, threshold, resampler
+        self.resampler, self.scorer, self.unmixer, self.decision = resampler, scorer, unmixer, decision
+        self.quality = QualityCheck(decision.min_coverage) if scorer.checks_quality else None
 
-    def forward(self, raw: Tensor, *axis: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        scaled = min_max(raw if self.resampler is None else self.resampler(raw, *axis))
+    def forward(self, raw: Tensor, *axis: Tensor) -> dict[str, Tensor]:
+        resampled = raw if self.resampler is None else self.resampler(raw, *axis)
+        scaled = min_max(resampled)
         # A flat or non-finite row now holds a NaN, which a sum carries and `<` rejects (`>` does not, on OpenVINO).
         # Judging the scaled row also keeps OpenVINO from rounding the scaling to bfloat16, and bands with it.
-        valid = scaled.sum(1) < LARGEST
+        finite = scaled.sum(1) < LARGEST
         if self.resampler is not None:  # It skips some pixels.
-            valid = valid & (raw.sum(1).abs() < LARGEST)
-        logits, novelty = self.scorer(scaled)
-        verdict = torch.where(novelty <= self.threshold, logits.argmax(1), UNKNOWN)
-        return (
-            torch.where(valid[:, None], logits.softmax(1), 0.0),
-            torch.where(valid, verdict, INVALID),
-            torch.where(valid, novelty, 1.0),
-        )
+            finite = finite & (raw.sum(1).abs() < LARGEST)
+        scores = self.scorer(scaled)
+        quality = None if self.quality is None else self.quality(scaled, resampled.amax(1))
+        mixture = None if self.unmixer is None else self.unmixer(scaled, scores)
+        return self.decision.forward(scores, finite, quality, mixture)

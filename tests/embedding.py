@@ -26,7 +26,7 @@ NAMES = {"PET": 'PET "Mylar"', "PP": "Polypropylène, <b>β</b>", "PS": "PS"}
 def trained(model="ramannet", recipe="paper", epochs=20, per_class=60):
     spectra = simulate_polymers(per_class, materials=list(NAMES))
     named = Spectra(spectra.axis, spectra.intensities, [NAMES[label] for label in spectra.labels])
-    return fit(named, None, model=model, recipe=recipe, epochs=epochs, batch_size=32, lr=1e-3, device="cpu")
+    return fit(named, None, model=model, recipe=recipe, epochs=epochs, batch_size=32, lr=1e-3, device="cpu").checkpoint_
 
 
 def measured(axis, per_class=4):
@@ -41,7 +41,7 @@ def run_bare(model, rows, axis=None):
     feed = {"spectra": np.ascontiguousarray(rows, np.float32)}
     if axis is not None:
         feed["axis"] = np.ascontiguousarray(axis, np.float32)
-    return open_session(model, threads=1).run(None, feed)
+    return open_session(model, threads=1).run(["probabilities", "class_index", "novelty"], feed)
 
 
 def assert_reports(text, prediction):

@@ -9,7 +9,8 @@ from ramankit.lazy import lazy_exports
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 if TYPE_CHECKING:
+    from ramankit.train.estimator import RamanClassifier
     from ramankit.train.fitting import fit
 
-__all__ = ["fit"]
-__getattr__ = lazy_exports(__name__, {"fit": "fitting"})
+__all__ = ["RamanClassifier", "fit"]
+__getattr__ = lazy_exports(__name__, {"RamanClassifier": "estimator", "fit": "fitting"})

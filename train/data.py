@@ -6,22 +6,25 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
 
-from ramankit.errors import RamanError
+from ramankit.errors import DataError
+from ramankit.infer.answers import Origin, origins_of
+from ramankit.infer.fingerprints import Fingerprints, fingerprints
+from ramankit.models.preprocessing.scaling import min_max
 from ramankit.rules import AVERAGE, HOLE_WIDTH, MIN_COVERAGE
 from ramankit.spectra import Spectra, common_range, match_labels, resample
 from ramankit.text import counted
-from ramankit.train.splitting import assign_folds
 
 log = logging.getLogger(__name__)
 
 POINTS = 1024
-MOST_CLASSES = 5000
-PER_SPECTRUM = ("intensities", "targets", "groups", "origins")
+PER_SPECTRUM = ("intensities", "targets", "groups", "origins", "seen", "validation")
 NAMED_FILES = 20  # So many files with invalid spectra are named; the rest are counted.
 
 
@@ -32,8 +35,12 @@ class Labelled:
     intensities: NDArray[np.float32]  # Raw, and all valid
     targets: NDArray[np.int64]
     groups: NDArray[np.int64] | None = None  # -1: in no group
-    origins: NDArray[np.object_] | None = None  # Each spectrum's file and position, for people to find it by
+    origins: NDArray[np.object_] | None = None  # Each spectrum's `Origin`, for people to find it by
     resampling: str = AVERAGE  # How they were put on the axis, which is how the model must be fed
+    min_coverage: float = MIN_COVERAGE
+    group_names: tuple[str, ...] = ()
+    seen: NDArray[np.bool_] | None = None  # An earlier stage has trained on the spectrum, or on its group.
+    validation: NDArray[np.bool_] | None = None  # The spectra to hold out, where a protocol prescribes them
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -42,24 +49,29 @@ class Labelled:
         arrays = {name: getattr(self, name) for name in PER_SPECTRUM}
         return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
 
+    def scaled(self) -> Tensor:
+        return min_max(torch.from_numpy(self.intensities))
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return fingerprints(self.intensities)
+
+    def samples(self) -> NDArray[np.int64]:
+        """A number for each independent sample: a group, or a spectrum that is in none."""
+        own = -1 - np.arange(len(self))
+        return own if self.groups is None else np.where(self.groups < 0, own, self.groups)
+
+    def named_groups(self) -> list[str] | None:
+        if self.groups is None:
+            return None
+        return ["" if n < 0 else self.group_names[n] if self.group_names else str(n) for n in self.groups.tolist()]
+
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps(self.classes).encode())
         for array in (self.axis, self.intensities, self.targets, self.groups):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
-
-
-class Stage(NamedTuple):
-    train: Labelled
-    validation: Labelled
-
-
-def joined(stage: Stage) -> Labelled:
-    """The training spectra, then the validation spectra."""
-    pairs = {name: [getattr(part, name) for part in stage] for name in PER_SPECTRUM}
-    arrays: dict[str, Any] = {name: np.concatenate(pair) for name, pair in pairs.items() if pair[0] is not None}
-    return replace(stage.train, **arrays)
 
 
 def model_axis(
@@ -94,11 +106,11 @@ def gather(
     intensities = np.empty((sum(map(len, parts)), len(axis)), np.float32)
     labels: list[str] = []
     groups: list[str] = []
-    origins: list[str] = []
+    origins: list[Origin] = []
     left_out: dict[str, list[str]] = {}
     for part in parts:
         if part.labels is None:
-            raise RamanError(f"{part.source or 'the spectra'}: no labels to train on")
+            raise DataError(f"{part.source or 'the spectra'}: no labels to train on")
         rows, faults = resample(part, axis, resampling, min_coverage)
         faults = [fault or ("" if label else "no label") for fault, label in zip(faults, part.labels, strict=True)]
         kept = [row for row, fault in enumerate(faults) if not fault]
@@ -107,18 +119,18 @@ def gather(
         intensities[len(labels) : len(labels) + len(kept)] = rows[kept]
         labels += (part.labels[row] for row in kept)
         groups += (part.groups[row] if part.groups else "" for row in kept)
-        origins += (f"{part.source} #{part.first_index + row}" for row in kept)
+        origins += map(origins_of([part]).__getitem__, kept)
     _report(left_out)
     if not labels:
-        raise RamanError("there are no valid labelled spectra to train on")
+        raise DataError("there are no valid labelled spectra to train on")
 
     labels = match_labels(labels, classes)
     foreign = sorted(set(labels) - set(classes))
     if foreign and classes and not add_classes:
-        raise RamanError(f"these labels are not among the training classes: {', '.join(foreign)}")
+        raise DataError(f"these labels are not among the training classes: {', '.join(foreign)}")
     classes = (*classes, *foreign)
-    if len(classes) > MOST_CLASSES:
-        raise RamanError(f"{len(classes):,} classes pass the limit of {MOST_CLASSES:,}; is the label column right?")
+    if lost := _lost_classes(parts, labels):
+        raise DataError(f"no valid spectrum is left of the class {', '.join(lost)}; correct its files, or remove them")
     number = {name: index for index, name in enumerate(classes)}
     group_number = {name: index for index, name in enumerate(dict.fromkeys(filter(None, groups)))}
     return Labelled(
@@ -127,20 +139,16 @@ def gather(
         intensities[: len(labels)],
         np.array([number[label] for label in labels], np.int64),
         np.array([group_number.get(group, -1) for group in groups], np.int64) if group_number else None,
-        np.array(origins, object),
+        np.fromiter(origins, object, len(origins)),
         resampling,
+        min_coverage,
+        tuple(group_number),
     )
 
 
-def split(data: Labelled, seed: int) -> Stage:
-    """Hold out about a fifth, with whole groups on one side."""
-    folds = assign_folds(data.targets, data.groups, 5, seed)
-    shares = np.bincount(folds[folds >= 0], minlength=1) / len(data)
-    if not shares.any():
-        raise RamanError("every class has a single spectrum, so nothing can be held out; three a class is the least")
-    misfit = np.where(shares > 0, np.abs(shares - 0.2), np.inf)
-    held_out = folds == np.random.default_rng(seed).choice(np.flatnonzero(misfit <= max(misfit.min(), 0.1)))
-    return Stage(data.take(~held_out), data.take(held_out))
+def _lost_classes(parts: Sequence[Spectra], kept: list[str]) -> list[str]:
+    given = {label for part in parts for label in part.labels or () if label}
+    return sorted(set(match_labels(given, list(set(kept)))) - set(kept))
 
 
 def _report(left_out: dict[str, list[str]]) -> None:

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
+from ramankit.export import Checkpoint
 from ramankit.infer import Evaluation
-from ramankit.spectra import Spectra, Unreadable, match_labels, resample
+from ramankit.spectra import Spectra
 from ramankit.spectra.collection import stem
 from ramankit.text import counted
 from ramankit.train.data import Labelled
+from ramankit.train.outcome import Trained
+from ramankit.train.provenance import copy_numbers
 from ramankit.train.splitting import Integers, single_group_classes
 
 FEW_SPECTRA = 5
@@ -21,8 +20,6 @@ FEW_GROUPS = 3
 IMBALANCE = 10
 SWAPPED = 0.3  # Mean share of two classes taken for each other. Identical classes give 0.5.
 NAMED = 4
-SAME = 0.005  # Distance between the fingerprints of copies, rounding allowed for. Replicates differ by their noise.
-BLOCK = 2048
 
 
 def data_warnings(stages: Sequence[Labelled]) -> list[str]:
@@ -30,39 +27,34 @@ def data_warnings(stages: Sequence[Labelled]) -> list[str]:
     return [
         f"in the fine-tuning data, {warning}" if number else warning
         for number, data in enumerate(stages)
-        for warning in (*_copies(data), *_grouping(data), *_class_sizes(data))
+        for warning in (*_seen(data), *_copies(data), *_grouping(data), *_class_sizes(data))
     ]
 
 
-def left_out_warnings(data: Labelled, parts: Sequence[Spectra], unreadable: Sequence[Unreadable]) -> list[str]:
-    """Sum up what of the user's `parts` and files is not in `data`, above all a whole class."""
-    warnings = []
-    if unreadable:
-        warnings.append(f"{counted(len(unreadable), 'file')} could not be read: {some(u.source for u in unreadable)}")
-    if invalid := sum(map(len, parts)) - len(data):
-        labels = match_labels({label for part in parts for label in part.labels or () if label}, data.classes)
-        lost = sorted(set(labels) - set(data.classes))
-        lack = f", so the model has no class {some(lost)}" if lost else ""
-        warnings.append(f"training leaves out {counted(invalid, 'invalid spectrum', 'invalid spectra')}{lack}")
+def left_out_warnings(data: Labelled, parts: Sequence[Spectra]) -> list[str]:
+    invalid = sum(map(len, parts)) - len(data)
+    return [f"training leaves out {counted(invalid, 'invalid spectrum', 'invalid spectra')}"] if invalid else []
+
+
+def outcome_warnings(trained: Trained, pretrained: Checkpoint | None) -> list[str]:
+    """What to know before trusting the held-out scores."""
+    if trained.evaluation is None:
+        return [
+            "there is no held-out score: the model had been trained on each spectrum that could be held out, on a "
+            "copy of it, or on its group; score it on other samples with raman-infer evaluate"
+        ]
+    warnings = confusion_warnings(trained.evaluation)
+    if pretrained and not len(pretrained.provenance.fingerprints):
+        warnings.append(
+            "the checkpoint is from a release that kept no record of its training spectra: "
+            "if these include some of them, or their groups, the held-out score is optimistic"
+        )
+    if trained.checkpoint.card.min_confidence == 1:
+        warnings.append(
+            "no answer will be ok: even the most confident held-out answers are wrong too often; "
+            "best matches and votes by group are still given, and --max-error allows more errors"
+        )
     return warnings
-
-
-def overlap_warnings(stages: Sequence[Labelled], test: Sequence[Spectra]) -> list[str]:
-    """Say how many test spectra are also in the training data."""
-    if not test:
-        return []
-    tree = KDTree(np.unique(np.concatenate([_fingerprints(stage.intensities) for stage in stages]), axis=0))
-    copies = []
-    for part in test:
-        prints = _fingerprints(resample(part, stages[0].axis, stages[0].resampling, 0)[0])
-        valid = prints[np.isfinite(prints).all(1)]
-        copies += [part.source or "the test data"] * int((tree.query(valid, distance_upper_bound=SAME)[0] < SAME).sum())
-    if not copies:
-        return []
-    return [
-        f"the training data has copies of {counted(len(copies), 'test spectrum', 'test spectra')} "
-        f"({some(dict.fromkeys(copies))}), so the test score is optimistic"
-    ]
 
 
 def confusion_warnings(evaluation: Evaluation) -> list[str]:
@@ -79,8 +71,14 @@ def confusion_warnings(evaluation: Evaluation) -> list[str]:
     return [f"the model can hardly tell {some(described)}; check those labels, or merge them"] if pairs else []
 
 
+def _seen(data: Labelled) -> Iterator[str]:
+    if data.seen is not None:
+        spectra = counted(int(data.seen.sum()), "spectrum is", "spectra are")
+        yield f"{spectra} not scored, as an earlier stage has trained on them or on their group"
+
+
 def _copies(data: Labelled) -> Iterator[str]:
-    family = _families(_fingerprints(data.intensities))
+    family = copy_numbers(data.fingerprints)
     groups = np.full(len(data), -1) if data.groups is None else data.groups
     split_freely = (groups < 0) | np.isin(data.targets, single_group_classes(data.targets, data.groups))
     units = np.where(split_freely, -1 - np.arange(len(data)), groups)
@@ -88,7 +86,7 @@ def _copies(data: Labelled) -> Iterator[str]:
 
     def example(rows: Integers) -> str:
         pair = (first[rows[0]], rows[0])
-        places = (f"#{row}" if data.origins is None else data.origins[row].strip() for row in pair)
+        places = (f"#{row}" if data.origins is None else str(data.origins[row]) for row in pair)
         return " and ".join(
             f"{place} ({data.classes[data.targets[row]]})" for place, row in zip(places, pair, strict=True)
         )
@@ -98,7 +96,7 @@ def _copies(data: Labelled) -> Iterator[str]:
         (np.flatnonzero(relabelled), "under another label, so some labels are wrong"),
         (
             np.flatnonzero((units != units[first]) & ~relabelled),
-            "and may straddle a split, which flatters the held-out score",
+            "and could straddle a split; copies that do are left out of the held-out score",
         ),
     ):
         if len(rows):
@@ -132,7 +130,7 @@ def _grouped_by_file(data: Labelled) -> bool:
     """Whether most spectra are in groups that say no more than their files' names do."""
     if data.groups is None or data.origins is None:
         return False
-    files = Counter(zip((origin.rpartition(" #")[0] for origin in data.origins), data.groups.tolist(), strict=True))
+    files = Counter(zip((origin.source for origin in data.origins), data.groups.tolist(), strict=True))
     pairs = {(stem(file), group) for file, group in files}
     groups_of, names_of = Counter(name for name, _ in pairs), Counter(group for _, group in pairs)
     by_name = [n for (file, group), n in files.items() if file and groups_of[stem(file)] == names_of[group] == 1]
@@ -146,27 +144,6 @@ def _class_sizes(data: Labelled) -> Iterator[str]:
     if sizes.max() >= IMBALANCE * sizes.min():
         largest, smallest = (f"{data.classes[present[i]]} has {sizes[i]:,}" for i in (sizes.argmax(), sizes.argmin()))
         yield f"the classes are unbalanced ({largest} spectra, {smallest}): judge by macro F1, not by accuracy"
-
-
-def _fingerprints(rows: NDArray[np.float32]) -> NDArray[np.float64]:
-    """A few numbers for each spectrum that ignore its scale and offset.
-
-    They come from the steps between points, where noise tells replicates apart however large their shared background.
-    """
-    directions = np.random.default_rng(0).normal(size=(rows.shape[1] - 1, 12))
-    blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
-    prints = np.concatenate([np.diff(block) @ directions for block in blocks])
-    # Rounded, so that thousands of copies collapse to a few points before any search for neighbours.
-    return np.asarray(prints / np.linalg.norm(prints, axis=1, keepdims=True)).round(3)
-
-
-def _families(prints: NDArray[np.float64]) -> Integers:
-    """A number for each spectrum, from 0, which it shares with its copies."""
-    distinct, place = np.unique(prints, axis=0, return_inverse=True)
-    distances, neighbours = KDTree(distinct).query(distinct, k=8, distance_upper_bound=SAME)
-    rows, columns = np.nonzero(distances < SAME)
-    links = coo_array((np.ones(len(rows)), (rows, neighbours[rows, columns])), shape=(len(distinct),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1][place.ravel()])
 
 
 def _classes(data: Labelled, numbers: Integers) -> str:

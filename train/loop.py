@@ -1,4 +1,4 @@
-"""The one training loop. A recipe is what it is given: batches, a loss and a plan."""
+"""The one training loop. A recipe is what it is given: batches, a loss and a schedule."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -19,35 +19,43 @@ PREDICTION_BATCH = {"cpu": 64, "cuda": 1024}
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     epochs: int
     lr: float
     bfloat16: bool
     patience: int | None = None  # Epochs without a strictly better validation accuracy before stopping
     weight_decay: float = 0.0
-    schedule: Callable[[int], float] | None = None  # The share of `lr` to use at each step
+    lr_factor: Callable[[int], float] | None = None  # The share of `lr` to use at each step
     title: str | None = None  # Of the progress bar; None shows none
 
 
 def run(
-    network: Network, epoch: Callable[[], Iterable[Batch]], loss: Loss, plan: Plan, validation: Batch | None = None
+    network: Network,
+    epoch: Callable[[], Iterable[Batch]],
+    loss: Loss,
+    schedule: Schedule,
+    validation: Batch | None = None,
 ) -> History:
     """Train on the batches that `epoch()` gives. With `validation`, keep the first weights to reach the best score."""
     device = next(network.parameters()).device
-    bfloat16 = plan.bfloat16 and network.mixed_precision
+    bfloat16 = schedule.bfloat16 and network.mixed_precision
     stepper = ReplayedStep if device.type == "cuda" and network.mixed_precision else Step
-    step = stepper(network, loss, plan.lr, plan.weight_decay, bfloat16)
+    step = stepper(network, loss, schedule.lr, schedule.weight_decay, bfloat16)
     history: History = []
     best, best_epoch, best_state, steps = -1.0, 0, {}, 0
     with tqdm(
-        range(1, plan.epochs + 1), plan.title, unit="epoch", leave=False, disable=None if plan.title else True
+        range(1, schedule.epochs + 1),
+        schedule.title,
+        unit="epoch",
+        leave=False,
+        disable=None if schedule.title else True,
     ) as bar:
         for number in bar:
             start, total, first_step = perf_counter(), torch.zeros((), device=device), steps
             network.train()
             for batch in epoch():
-                if plan.schedule:
-                    step.set_rate(plan.lr * plan.schedule(steps))
+                if schedule.lr_factor:
+                    step.set_rate(schedule.lr * schedule.lr_factor(steps))
                 total += step(*batch)
                 steps += 1
             mean_loss = total.item() / (steps - first_step)
@@ -63,7 +71,7 @@ def run(
                 bar.set_postfix_str(f"validation {accuracy:.1%}, best {best:.1%}", refresh=False)
             history.append(record | {"seconds": perf_counter() - start})
             # Nothing is strictly better than 100%, so going on could not change the result.
-            if best == 1 or (plan.patience and number - best_epoch >= plan.patience):
+            if best == 1 or (schedule.patience and number - best_epoch >= schedule.patience):
                 break
     if best_state:
         network.load_state_dict(best_state)

@@ -1,84 +1,144 @@
-"""What every recipe ends with: a threshold, held-out scores, and the card that records them."""
+"""What every recipe ends with: the decision's limits, held-out scores, and the card that records them."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from ramankit import __version__
-from ramankit.export.checkpoint import Checkpoint
-from ramankit.infer import Evaluation, ModelCard, runtime
-from ramankit.models.identifier import Scorer, min_max
-from ramankit.rules import UNKNOWN
+from ramankit.export.checkpoint import Checkpoint, HeldOut, Provenance
+from ramankit.infer import Evaluation, ModelCard, fingerprints, runtime
+from ramankit.infer.references import pack_references
+from ramankit.models.decision import Decision
+from ramankit.models.identifier import Identifier
+from ramankit.models.scorer import Scorer, Scores
+from ramankit.rules import CAUSES, STATUSES
+from ramankit.train import calibration
 from ramankit.train.data import Labelled
+from ramankit.train.exemplars import exemplars_of, references_to_show
 from ramankit.train.loop import History
+from ramankit.train.provenance import extended
 from ramankit.train.settings import Settings
+from ramankit.train.splitting import independent
 
 ANSWERED_SHARES = (0.8, 0.9, 0.95, 0.98, 0.99)
-EXEMPLARS = 2048
-EXEMPLARS_PER_CLASS = 48
-AVERAGED = 3
+LOOSEST = 0.999  # Threshold. A saturated spectrum's novelty is 1.
 
 
 @dataclass(frozen=True, eq=False)
-class Trained(Checkpoint):
-    """A checkpoint, with what it answered for spectra that it had not been fitted on. Those are never saved."""
+class Fitted:
+    """What a recipe hands to `conclude`."""
 
-    held_out: Labelled = field(kw_only=True)
-    evaluation: Evaluation = field(kw_only=True)
+    scorer: Scorer
+    config: dict[str, Any]  # The scorer's arguments
+    architecture: str
+    folds: NDArray[np.int64]  # Of each spectrum of the last stage; -1 if it was never held out
+    scores: Scores  # Of the held-out spectra, each from a model that had not seen it
+    novelty_threshold: float
+    hyperparameters: dict[str, Any]
+    history: History = field(default_factory=list)
+    refitted: bool = True  # The scorer went on to learn from the held-out spectra too.
 
 
-def scaled(data: Labelled) -> Tensor:
-    return min_max(torch.from_numpy(data.intensities))
+@dataclass(frozen=True, eq=False)
+class Trained:
+    checkpoint: Checkpoint
+    held_out: Labelled  # The spectra that `evaluation` scores. They are never saved.
+    evaluation: Evaluation | None  # None if no held-out spectrum was new to the model
+    refitted: bool
 
 
-def conclude(
-    scorer: Scorer,
-    blueprint: dict[str, Any],
-    settings: Settings,
-    fitted: Sequence[Labelled],
-    held_out: Labelled,
-    probabilities: Tensor,
-    novelty: Tensor,
-    history: History,
-    choices: dict[str, Any],
-    threshold: float | None = None,
-    parent: Checkpoint | None = None,
-) -> Trained:
-    """Unless the recipe has set a threshold, it is the one that answers 95% of the held-out spectra."""
-    scores = novelty.numpy()
-    thresholds = {
-        str(share): min(float(np.quantile(scores, share, method="higher")), 0.999) for share in ANSWERED_SHARES
-    }
-    threshold = thresholds["0.95"] if threshold is None else threshold
-    verdicts = np.where(scores <= threshold, probabilities.argmax(1).numpy(), UNKNOWN)
-    groups = None if held_out.groups is None else [str(group) if group >= 0 else "" for group in held_out.groups]
-    evaluation = Evaluation(list(held_out.classes), held_out.targets, probabilities.numpy(), verdicts, scores, groups)
-    cost, exemplars, digests = scorer.cost(), _exemplars(fitted), [part.digest() for part in fitted]
-    if parent:
-        exemplars = torch.cat([parent.exemplars, exemplars[0]]), torch.cat([parent.exemplar_classes, exemplars[1]])
-        digests.insert(0, parent.card.training_hash)
-    card = ModelCard(
-        classes=list(held_out.classes),
-        axis=held_out.axis.tolist(),
-        range=held_out.axis[[0, -1]].tolist(),
-        novelty_threshold=threshold,
-        architecture=blueprint["network"],
+def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
+    last, held = stages[-1], fitted.folds >= 0
+    held_out, scored = last.take(held), independent(last, fitted.folds)[held]
+    answers = _answers(fitted, held_out, Decision(LOOSEST, 0.0, last.min_coverage))
+    novelty, probabilities = answers["novelty"], answers["probabilities"]
+    right, samples = probabilities.argmax(1) == held_out.targets, held_out.samples()
+
+    rows = (scored if scored.any() else ~scored) & (novelty <= fitted.novelty_threshold)
+    limit = calibration.min_confidence(probabilities.max(1)[rows], right[rows], samples[rows], settings.max_error)
+    if pretrained and 2 * len(np.unique(held_out.targets[scored])) < len(last.classes):
+        # These spectra say nothing about most of the classes.
+        limit = max(pretrained.card.min_confidence, calibration.confidence_floor(settings.max_error))
+    verdicts = _answers(fitted, held_out, Decision(fitted.novelty_threshold, limit, last.min_coverage))["class_index"]
+    sure = _answers(fitted, held_out, Decision(LOOSEST, limit, last.min_coverage))["class_index"] >= 0
+    record = HeldOut(*(torch.from_numpy(array[scored]) for array in (np.where(sure, novelty, 1), right, samples)))
+
+    held_out, evaluation = held_out.take(scored), None
+    if scored.any():
+        outputs = probabilities[scored], verdicts[scored], novelty[scored]
+        evaluation = Evaluation(list(last.classes), held_out.targets, *outputs, held_out.named_groups())
+
+    learned = list(stages) if fitted.refitted else [*stages[:-1], last.take(~held)]
+    provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
+    exemplars, targets = exemplars_of(learned)
+    if pretrained:
+        exemplars, targets = (
+            torch.cat([pretrained.exemplars, exemplars]),
+            torch.cat([pretrained.exemplar_classes, targets]),
+        )
+    card = replace(
+        _card(fitted, learned, settings, pretrained),
+        min_confidence=limit,
+        validation=evaluation.summary() if evaluation else {"spectra": 0, "accuracy": None},
+        thresholds=_thresholds(record.novelty.numpy()),
+        fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
+    )
+    if fitted.scores.similarities is not None:
+        card = replace(card, references=pack_references(references_to_show(exemplars, targets, last), card.classes))
+    checkpoint = Checkpoint(
+        card, fitted.scorer.eval(), fitted.config, exemplars, targets, fitted.history, provenance, record
+    )
+    return Trained(checkpoint, held_out, evaluation, fitted.refitted)
+
+
+def _answers(fitted: Fitted, held_out: Labelled, decision: Decision) -> dict[str, NDArray[Any]]:
+    """What the model file would output, given the held-out scores."""
+    check, raw = Identifier(fitted.scorer, decision).quality, torch.from_numpy(held_out.intensities)
+    quality = check(held_out.scaled(), raw.amax(1)) if check else None
+    outputs = decision(fitted.scores, torch.ones(len(raw), dtype=torch.bool), quality)
+    return {name: output.detach().numpy() for name, output in outputs.items()}
+
+
+def _thresholds(novelty: NDArray[np.float32]) -> dict[str, float]:
+    """The threshold that answers each share of the held-out spectra, where there is one."""
+    found = {str(share): np.quantile(novelty, share, method="higher") for share in ANSWERED_SHARES if len(novelty)}
+    return {share: float(threshold) for share, threshold in found.items() if threshold <= LOOSEST}
+
+
+def _card(fitted: Fitted, learned: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> ModelCard:
+    data, cost = learned[-1], fitted.scorer.cost()
+    digests = [*([pretrained.card.training_hash] if pretrained else []), *(part.digest() for part in learned)]
+    identity = hashlib.sha256("".join(digests).encode())
+    training_hash = identity.hexdigest()
+    for tensor in fitted.scorer.state_dict().values():
+        identity.update(tensor.contiguous().numpy().data)
+    return ModelCard(
+        classes=list(data.classes),
+        axis=data.axis.tolist(),
+        range=data.axis[[0, -1]].tolist(),
+        novelty_threshold=fitted.novelty_threshold,
+        architecture=fitted.architecture,
         recipe=settings.recipe,
         seed=settings.seed,
-        training_hash=hashlib.sha256("".join(digests).encode()).hexdigest(),
-        simulated=bool(parent and parent.card.simulated),
-        validation=evaluation.summary(),
+        training_hash=training_hash,
+        model_id=identity.hexdigest()[:16],
+        simulated=settings.simulated or bool(pretrained and pretrained.card.simulated),
+        resampling=data.resampling,
+        min_coverage=data.min_coverage,
+        max_error=settings.max_error,
+        statuses=list(STATUSES),
+        causes=list(CAUSES),
+        validation={},
         parameters=cost.parameters,
         macs=cost.macs,
-        training={"spectra": sum(map(len, fitted)), **choices},
-        thresholds=thresholds,
-        resampling=held_out.resampling,
+        training={"spectra": sum(map(len, learned)), **fitted.hyperparameters},
         libraries={
             "ramankit": __version__,
             "torch": str(torch.__version__),
@@ -87,22 +147,3 @@ def conclude(
             "onnxruntime": runtime.version(),
         },
     )
-    return Trained(card, scorer.eval(), blueprint, *exemplars, history, held_out=held_out, evaluation=evaluation)
-
-
-def _exemplars(fitted: Sequence[Labelled]) -> tuple[Tensor, Tensor]:
-    """For each class, averages of a spectrum and its nearest neighbours: like the data, but none of it."""
-    random = np.random.default_rng(0)
-    classes = len(fitted[-1].classes)
-    wanted = int(np.clip(EXEMPLARS // classes, 4, EXEMPLARS_PER_CLASS))
-    averages, targets = [], []
-    for target in range(classes):
-        for data in fitted:
-            rows = random.permutation(np.flatnonzero(data.targets == target))[: 4 * wanted]
-            if len(rows):
-                spectra = scaled(data.take(rows))
-                distances = torch.cdist(spectra[: -(-wanted // len(fitted))], spectra)
-                nearest = distances.topk(min(AVERAGED, len(rows)), largest=False).indices.sort().values.unique(dim=0)
-                averages.append(spectra[nearest].mean(1))
-                targets += [target] * len(nearest)
-    return torch.cat(averages), torch.tensor(targets)

@@ -2,22 +2,29 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
+from ramankit.models.networks.network import copy_weights
+from ramankit.models.scorer import Scores
 from ramankit.models.single import Single
 from ramankit.train import loop
-from ramankit.train.adaptation import inherit, with_exemplars
+from ramankit.train.calibration import inverse_temperature
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
-from ramankit.train.data import Stage
-from ramankit.train.outcome import Trained, conclude, scaled
+from ramankit.train.data import Labelled
+from ramankit.train.exemplars import with_exemplars
+from ramankit.train.outcome import Fitted, Trained, conclude
 from ramankit.train.settings import Settings
+from ramankit.train.splitting import split, validation_rows
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +33,7 @@ RATES = (1e-3, 1e-4, 1e-5)
 EPOCHS = 40
 PATIENCE = 10
 FINE_TUNING_RATE = 0.1
+FAMILIAR = 0.95
 DEFAULT_MODEL = "sanet"
 
 
@@ -40,21 +48,21 @@ def grid(batch_size: int | None = None, lr: float | None = None) -> list[tuple[i
     return list(product([batch_size] if batch_size else BATCH_SIZES, [lr] if lr else RATES))
 
 
-def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None = None) -> Trained:
+def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None = None) -> Trained:
     """Search the grid. Each later stage fine-tunes, and the last one's validation accuracy chooses."""
-    first = stages[0].train
-    blueprint = {
+    config = {
         "network": settings.model or DEFAULT_MODEL,
-        "points": len(first.axis),
-        "classes": len(first.classes),
+        "points": len(stages[0].axis),
+        "classes": len(stages[0].classes),
         "descending": settings.descending,
     }
-    if parent:
-        blueprint = parent.blueprint | {"classes": len(first.classes)}
-        stages = [Stage(with_exemplars(first, parent), stages[0].validation), *stages[1:]]
+    splits = [split(stage, settings.seed) for stage in stages]
+    if pretrained:
+        config = pretrained.config | {"classes": config["classes"], "inverse_temperature": 1.0}
+        splits[0] = with_exemplars(splits[0][0], pretrained), splits[0][1]
     points, best = grid(settings.batch_size, settings.lr), None
     for batch_size, lr in points:
-        trial = _trial(stages, settings, blueprint, batch_size, lr, parent)
+        trial = _trial(splits, settings, config, batch_size, lr, pretrained)
         if len(points) > 1:
             log.info(
                 "batch %d, rate %g: %s", batch_size, lr, f"validation {trial.accuracy:.1%}" if trial else "diverged"
@@ -66,45 +74,55 @@ def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None
     if best is None:
         raise RamanError("training diverged; try a smaller --lr")
 
-    scorer, validation = best.scorer, stages[-1].validation
-    scorer.learn_components(scaled(stages[-1].train))
-    spectra = scaled(validation)
-    device = choose_device(settings.device)
-    logits = loop.predict(scorer.network.to(device), scorer.prepare(spectra).to(device)).cpu()
-    outputs = logits.softmax(1), scorer.novelty(spectra)
-    fitted = [first, *(stage.train for stage in stages[1:])]
-    return conclude(
-        scorer.cpu(), blueprint, settings, fitted, validation, *outputs, best.history, best.point, parent=parent
+    scorer, (training, validation) = best.scorer, splits[-1]
+    scorer.learn_components(training.scaled())
+    device, spectra = choose_device(settings.device), validation.scaled()
+    logits = loop.predict(scorer.network.to(device), scorer.inputs(spectra).to(device)).cpu()
+    # Temperature scaling changes no best match, and gives the rule for close calls real probabilities to judge.
+    factor = inverse_temperature(logits, torch.from_numpy(validation.targets))
+    scorer.inverse_temperature = config["inverse_temperature"] = factor
+    scores = Scores(logits * factor, scorer.novelty(spectra))
+    fitted = fitted_single(scorer.cpu(), config, validation_rows(stages[-1], settings.seed), scores, best.point)
+    return conclude(replace(fitted, history=best.history), stages, settings, pretrained)
+
+
+def fitted_single(
+    scorer: Single, config: dict[str, Any], held_out: NDArray[np.bool_], scores: Scores, point: dict[str, Any]
+) -> Fitted:
+    """With the threshold that finds `FAMILIAR` of the held-out spectra familiar."""
+    threshold = float(scores.novelty.quantile(FAMILIAR, interpolation="higher"))
+    return Fitted(
+        scorer, config, config["network"], np.where(held_out, 0, -1), scores, threshold, point, refitted=False
     )
 
 
 def _trial(
-    stages: Sequence[Stage],
+    splits: Sequence[tuple[Labelled, Labelled]],
     settings: Settings,
-    blueprint: dict[str, Any],
+    config: dict[str, Any],
     batch_size: int,
     lr: float,
-    parent: Checkpoint | None,
+    pretrained: Checkpoint | None,
 ) -> Trial | None:
     device = choose_device(settings.device)
     history: loop.History = []
     with reproducible(settings.seed, device):
-        scorer = Single(**blueprint)
-        if parent:
-            inherit(scorer, parent.scorer)
+        scorer = Single(**config)
+        if pretrained:
+            copy_weights(pretrained.scorer, scorer)
         network = scorer.network.to(device)
         bfloat16 = uses_bfloat16(settings.precision, device) and network.mixed_precision
-        for number, stage in enumerate(stages):
+        for number, stage in enumerate(splits):
             training, validation = (
-                (scorer.prepare(scaled(part)).to(device), torch.from_numpy(part.targets).to(device)) for part in stage
+                (scorer.inputs(part.scaled()).to(device), torch.from_numpy(part.targets).to(device)) for part in stage
             )
-            fine_tuning = number > 0 or parent is not None
+            fine_tuning = number > 0 or pretrained is not None
             if not fine_tuning:
                 _start_batch_norms(network, training[0], batch_size)
-            title = f"{blueprint['network']}, batch {batch_size}, rate {lr:g}" if settings.progress else None
+            title = f"{config['network']}, batch {batch_size}, rate {lr:g}" if settings.progress else None
             rate = lr * (FINE_TUNING_RATE if fine_tuning else 1)
-            plan = loop.Plan(settings.epochs or EPOCHS, rate, bfloat16, PATIENCE, title=title)
-            records = loop.run(network, partial(_shuffled, *training, batch_size), network.loss, plan, validation)
+            schedule = loop.Schedule(settings.epochs or EPOCHS, rate, bfloat16, PATIENCE, title=title)
+            records = loop.run(network, partial(_shuffled, *training, batch_size), network.loss, schedule, validation)
             if not records:
                 return None
             history += (record | {"stage": number} for record in records)
@@ -125,7 +143,9 @@ def _start_batch_norms(network: nn.Module, spectra: Tensor, batch_size: int) -> 
     They start from real spectra and follow faster. Gradients never see them, so the weights are unchanged.
     """
     momentum = 5 / PATIENCE / -(-len(spectra) // batch_size)
-    norms = [m for m in network.modules() if isinstance(m, nn.modules.batchnorm._BatchNorm) and m.momentum]
+    norms = [
+        m for m in network.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d) and m.momentum
+    ]
     if all((norm.momentum or 0) >= momentum for norm in norms):
         return
     with torch.random.fork_rng([spectra.device] if spectra.is_cuda else []):

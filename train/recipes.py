@@ -1,20 +1,23 @@
 """Recipes by name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
+from ramankit.rules import MIN_COVERAGE
 from ramankit.train import paper
-from ramankit.train.data import Stage
+from ramankit.train.data import Labelled
 from ramankit.train.outcome import Trained
 from ramankit.train.robust import recipe as robust
 from ramankit.train.settings import Settings
 
-RECIPES = {"paper": paper.train, "robust": robust.train}
+
+class Recipe(NamedTuple):
+    # Trains on the first stage, or adapts the checkpoint to it, and fine-tunes on any others.
+    train: Callable[[Sequence[Labelled], Settings, Checkpoint | None], Trained]
+    min_coverage: float = MIN_COVERAGE  # Share of the range that a spectrum must span
+    fewest_classes: int = 2
+    most_classes: int = 5000
 
 
-def train(stages: Sequence[Stage], settings: Settings, parent: Checkpoint | None = None) -> Trained:
-    """Train on the first stage, or adapt `parent` to it, and fine-tune on any others."""
-    if len(classes := stages[0].train.classes) < 2:
-        raise RamanError(f"training needs at least two classes, and every spectrum is labelled {classes[0]}")
-    return RECIPES[settings.recipe](stages, settings, parent)
+RECIPES = {"robust": Recipe(robust.train), "paper": Recipe(paper.train)}

@@ -6,6 +6,7 @@ from ramankit.errors import UsageError
 
 RECIPES = ("robust", "paper")
 PRECISIONS = ("auto", "float32", "bfloat16")
+MAX_ERROR = 0.05
 LARGEST_SEED = 2**32 - 1
 
 
@@ -23,6 +24,8 @@ class Settings:
     precision: str = "auto"  # auto is mixed bfloat16 where the hardware has it
     descending: bool = False  # The network sees the points from the highest shift down
     progress: bool = True
+    max_error: float = MAX_ERROR  # Of the answers that are ok
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in (("recipe", RECIPES), ("precision", PRECISIONS), ("device", ("auto", "cpu", "cuda"))):
@@ -34,5 +37,9 @@ class Settings:
             raise UsageError(f"the seed must lie between 0 and {LARGEST_SEED}")
         if not all(value is None or value > 0 for value in (self.epochs, self.lr)):
             raise UsageError("the epochs and the learning rate must be positive")
+        if not 0 < self.max_error <= 1:
+            raise UsageError(
+                f"the largest error must be a share above 0 and at most 1, such as 0.05, not {self.max_error}"
+            )
         if self.model and ":" not in self.model:
             object.__setattr__(self, "model", self.model.lower())

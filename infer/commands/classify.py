@@ -12,8 +12,9 @@ import click
 from ramankit.errors import UsageError
 from ramankit.files import atomic, check_output
 from ramankit.infer.cli import options
-from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option
+from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_int
 from ramankit.infer.cli.program import DefaultCommand
+from ramankit.rules import STATUSES
 from ramankit.spectra.options import ReadOptions
 from ramankit.text import counted
 
@@ -28,6 +29,7 @@ FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl"}
 @option("--format", "style", choices=("table", "csv", "jsonl"), help="default: by the output's suffix, or table")
 @option("-o", "--output", type=PATH, metavar="FILE", help="write the results here")
 @option("--plot", "picture", type=PATH, metavar="FILE.png", help="draw the class map, or the labelled spectra")
+@option("--top", type=positive_int, metavar="N", help="list the N most probable classes, with their similarities")
 @options.threshold
 @options.device
 @options.threads
@@ -38,6 +40,7 @@ def command(
     style: str | None,
     output: Path | None,
     picture: Path | None,
+    top: int | None,
     threshold: float | None,
     device: str,
     threads: int | None,
@@ -51,7 +54,6 @@ def command(
     from ramankit.infer.classifier import Classifier
     from ramankit.infer.formats import WRITERS
     from ramankit.infer.predictions import Prediction
-    from ramankit.rules import INVALID, UNKNOWN
     from ramankit.spectra import Unreadable, input_files, stream
 
     for path in filter(None, (output, picture)):
@@ -67,7 +69,7 @@ def command(
     style = style or FORMAT_OF_SUFFIX.get(suffix, "table")
     plot = report.Plot(picture, classifier.card) if picture else None
 
-    totals: Counter[str] = Counter()
+    totals = Counter[str](dict.fromkeys(STATUSES, 0))
     finished = False
     with ExitStack() as stack:
         file = sys.stdout
@@ -75,26 +77,20 @@ def command(
             draft = stack.enter_context(atomic(output))
             file = stack.enter_context(draft.open("w", encoding="utf-8", errors="backslashreplace", newline=""))
         if "-" in files:  # Ctrl-C ends an acquisition, and its spectra cannot be read again: keep the results.
-            stack.push(lambda kind, *_: kind is KeyboardInterrupt and bool(totals))
+            stack.push(lambda kind, *_: kind is KeyboardInterrupt and bool(+totals))
         advance = _progress(stack, shown=sys.stderr.isatty() and not file.isatty())
         writer = WRITERS[style](file, classifier.card.classes, input_files(files))
         for part in stream(files, reading):
             if isinstance(part, Unreadable):
                 log.error("%s: %s", part.source, part.reason)
-                writer.write([Prediction(part.source, part.index, "invalid", reason=part.reason)])
+                writer.write([Prediction(part.source, part.index, "invalid", reason=part.reason, cause="unreadable")])
                 totals["unreadable"] += 1
             else:
-                predictions = classifier.predict(part)
+                predictions = classifier.predict(part, top or 0)
                 writer.write(predictions)
                 if plot:
                     plot.add(predictions)
-                verdicts = predictions.class_index
-                for status, rows in (
-                    ("ok", verdicts >= 0),
-                    ("unknown", verdicts == UNKNOWN),
-                    ("invalid", verdicts == INVALID),
-                ):
-                    totals[status] += int(rows.sum())
+                totals.update(predictions.statuses)
                 advance(len(part))
             file.flush()
         finished = True

@@ -44,6 +44,7 @@ def command(
     """
     from ramankit.infer import Classifier, evaluate, results
     from ramankit.infer.answers import answer_paths, origins_of, write_answers
+    from ramankit.infer.fingerprints import count_trained_on
     from ramankit.infer.summaries import as_json, describe
     from ramankit.spectra import Unreadable, input_files, read_labelled
 
@@ -64,6 +65,11 @@ def command(
     evaluation = evaluate(classifier, parts)
     log.info("scored on %s", classifier.device)
     notes = []
+    if copies := count_trained_on(classifier.card, parts):
+        notes.append(
+            f"the model was trained on at least {copies:,} of these {len(evaluation.y_true):,} spectra, "
+            "so the scores say little about new ones"
+        )
     if foreign := evaluation.classes[len(classifier.card.classes) :]:
         notes.append(f"the model has no class {', '.join(foreign)}; those spectra count as wrong")
     if unreadable:
@@ -73,9 +79,9 @@ def command(
     for note in notes:
         log.warning("%s", note)
     if style == "json":
-        print(json.dumps(as_json(evaluation) | {"unreadable_files": len(unreadable)}))
+        print(json.dumps(as_json(evaluation) | {"trained_on": copies, "unreadable_files": len(unreadable)}))
     else:
-        print(describe(evaluation))
+        print(*([f"{notes[0].capitalize()}.\n"] if copies else []), describe(evaluation), sep="\n")
     if answers:
         log.info("wrote %s and %s", *write_answers(answers, evaluation, origins_of(parts)))
     if report:

@@ -1,7 +1,6 @@
 """raman-infer inspect"""
 
 import json
-from dataclasses import asdict
 
 import click
 
@@ -17,20 +16,25 @@ from ramankit.text import table
 def command(model: str, style: str) -> int:
     """Show what a model file says about itself."""
     from ramankit.infer import Classifier
+    from ramankit.infer.card import BULKY
 
     classifier = Classifier(model, "cpu")
     card, session = classifier.card, classifier.session
+    keys = {key: value for key, value in vars(card).items() if key not in BULKY}
     if style == "json":
-        print(json.dumps(asdict(card)))
+        print(json.dumps(keys))
         return 0
-    facts = asdict(card) | {
+    facts = keys | {
         "axis": f"{len(card.axis)} points, from {card.axis[0]:g} to {card.axis[-1]:g} cm-1",
         "thresholds": [f"{value:.4g} answers {float(share):.0%}" for share, value in card.thresholds.items()],
+        "model_axis": card.model_axis and f"{len(card.model_axis)} points",
+        "causes": card.causes[1:],
+        "references": len(card.references["classes"]) if card.references else None,
         "simulated": "yes: not for real samples" if card.simulated else "no",
         "inputs": [f"{node.name} {node.shape}" for node in session.get_inputs()],
         "outputs": [f"{node.name} {node.shape}" for node in session.get_outputs()],
     }
-    print(table([(key.replace("_", " "), _plain(value)) for key, value in facts.items()]))
+    print(table([(key.replace("_", " "), _plain(value)) for key, value in facts.items() if value or value == 0]))
     return 0
 
 

@@ -60,3 +60,10 @@ class UserNetwork(Network):
     def forward(self, spectra: Tensor) -> Tensor:
         logits: Tensor = self.module(spectra)
         return logits
+
+
+@torch.no_grad()
+def copy_weights(pretrained: nn.Module, network: nn.Module) -> None:
+    """The network may have more classes. They come last, and keep their fresh weights."""
+    for new, old in zip(network.state_dict().values(), pretrained.state_dict().values(), strict=True):
+        new[tuple(map(slice, old.shape))] = old

@@ -1,4 +1,4 @@
-"""Fluorescence removal that is a few small matrix products, so that it runs inside the graph."""
+"""An iterative Whittaker baseline, as a few small matrix products, so that it runs inside the graph."""
 
 import torch
 from torch import Tensor, nn

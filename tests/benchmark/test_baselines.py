@@ -9,8 +9,7 @@ from sklearn.svm import SVC
 from ramankit.export import Checkpoint, export
 from ramankit.infer import Classifier
 from ramankit.train.benchmark import baselines
-from ramankit.train.data import Labelled, Stage
-from ramankit.train.outcome import scaled
+from ramankit.train.data import Labelled
 from ramankit.train.settings import Settings
 
 AXIS = np.linspace(400, 1100, 96)
@@ -22,7 +21,9 @@ def noisy(kinds, seed):
 
 def exported(folder, name, point, kinds):
     train, test = noisy(kinds * 25, 0), noisy(kinds * 60, 1)
-    baselines.train(name, point, Stage(train, test), Settings(seed=3)).save(folder / "model.pt")
+    rows, targets = (np.concatenate([getattr(train, name), getattr(test, name)]) for name in ("intensities", "targets"))
+    data = Labelled(AXIS, train.classes, rows, targets, validation=np.arange(len(rows)) >= len(train))
+    baselines.train(name, point, data, Settings(seed=3)).save(folder / "model.pt")
     export(Checkpoint.load(folder / "model.pt", baselines.NETWORKS[name]), folder / "model.onnx")
     return Classifier(folder / "model.onnx", "cpu", 1), train, test
 
@@ -33,7 +34,7 @@ def exported(folder, name, point, kinds):
 )
 def test_svc_votes_as_scikit_learn_does(tmp_path, kernel, kinds):
     classifier, train, test = exported(tmp_path, "svc", {"C": 1, "kernel": kernel}, kinds)
-    expected = SVC(C=1, kernel=kernel).fit(scaled(train).numpy(), train.targets).predict(scaled(test).numpy())
+    expected = SVC(C=1, kernel=kernel).fit(train.scaled().numpy(), train.targets).predict(test.scaled().numpy())
     assert 0 < (expected == test.targets).mean() < 1
     np.testing.assert_array_equal(classifier.run(test.intensities)[0].argmax(1), expected)
     assert classifier.card.validation["accuracy"] == (expected == test.targets).mean()
@@ -44,7 +45,7 @@ def test_svc_votes_as_scikit_learn_does(tmp_path, kernel, kinds):
 def test_forest_gives_scikit_learns_probabilities(tmp_path, depth):
     classifier, train, test = exported(tmp_path, "forest", {"trees": 20, "depth": depth}, [0, 1, 2, 4])
     forest = RandomForestClassifier(20, max_depth=None if depth == "none" else depth, random_state=3)
-    expected = forest.fit(scaled(train).numpy(), train.targets).predict_proba(scaled(test).numpy())
+    expected = forest.fit(train.scaled().numpy(), train.targets).predict_proba(test.scaled().numpy())
     np.testing.assert_allclose(classifier.run(test.intensities)[0][:, [0, 1, 2, 4]], expected, atol=1e-6)
 
     spoilt = test.intensities.copy()

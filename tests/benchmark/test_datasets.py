@@ -15,6 +15,7 @@ from ramankit.train.benchmark.data import TaskData
 from ramankit.train.benchmark.tasks import load_task
 from ramankit.train.datasets import DATASETS
 from ramankit.train.datasets.bacteria import ISOLATES
+from ramankit.train.splitting import split
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_mlrod_axis_split_and_subsets(load, data):
     (pool,) = task.pools.stages
     np.testing.assert_array_equal(pool.axis, np.linspace(141.022, 1100.46, 1024))
     assert pool.classes == ("Anorthite", "Augite", "Forsterite", "Microcline", "Quartz")
-    assert [len(side) for side in task.pools.split(0)[0]] == [80, 20]
+    assert [len(side) for side in split(task.pools.split(0)[0], 0)] == [80, 20]
     labels = {name: Counter(task.subset(name).labels) for name in task.task.subsets}
     assert labels["granite_0"] == {"Quartz": 8, "Microcline": 4}
     assert labels["granite_50"] == {"Quartz": 4}, "dust is left out"
@@ -90,7 +91,7 @@ def test_bacteria_keeps_its_stored_points_and_has_two_stages(load, data):
     write_bacteria(data, reference=10)
     task = load("bacteria-30")
     assert task.task.descending
-    assert [[len(side) for side in stage] for stage in task.pools.split(0)] == [[240, 60], [120, 30]]
+    assert [[len(side) for side in split(stage, 0)] for stage in task.pools.split(0)] == [[240, 60], [120, 30]]
     test = task.subset("test")
     np.testing.assert_array_equal(test.axis[::-1], np.load(data / "wavenumbers.npy"))
     np.testing.assert_array_equal(test.intensities[:, ::-1], np.load(data / "X_test.npy").astype(np.float32))
@@ -121,8 +122,8 @@ def test_api_holds_out_22_and_22_of_each_class(load, data):
     assert Counter(test.labels) == dict.fromkeys(API_LABELS, 22)
     assert rows(test) == rows(task.subset("31_compounds")) == rows(load("api").subset("32_labels"))
     assert task.merges("31_compounds") == {"4-Methyl-2-pentanone": "Methyl Isobutyl Ketone"}
-    (first,), (second,) = task.pools.split(0), task.pools.split(1)
-    assert rows(first.validation) != rows(second.validation)
+    first, second = (split(*task.pools.split(seed), seed) for seed in (0, 1))
+    assert rows(first[1]) != rows(second[1])
     for train, validation in (first, second):
         assert np.bincount(validation.targets).tolist() == [22] * 4
         assert len(rows(train) | rows(validation) | rows(test)) == len(train) + len(validation) + len(test) == 200

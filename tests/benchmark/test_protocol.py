@@ -124,7 +124,7 @@ def test_on_bacteria_networks_fine_tune_and_baselines_see_the_second_set_alone(f
     network, svc = next(task for task in read_results(finished) if task.name == "bacteria-30").results
     assert [epoch["stage"] for epoch in network.history] == [0, 1]
     assert network.validation_accuracy == pytest.approx(network.history[-1]["validation_accuracy"])
-    assert Checkpoint.load((finished / network.file).with_suffix(".pt")).blueprint["descending"]
+    assert Checkpoint.load((finished / network.file).with_suffix(".pt")).config["descending"]
     assert [Classifier(finished / each.file).card.training["spectra"] for each in (network, svc)] == [240, 120]
 
 

@@ -9,6 +9,7 @@ from benchmark_data import write_table, write_task
 from ramankit.errors import RamanError
 from ramankit.train.benchmark.data import TaskData
 from ramankit.train.benchmark.tasks import load_task
+from ramankit.train.splitting import split
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "tasks"
 
@@ -29,7 +30,7 @@ def test_without_test_files_whole_groups_are_held_out(load, tmp_path):
     (pool,) = task.pools.stages
     np.testing.assert_array_equal(pool.axis, np.linspace(500, 1000, 300))
     assert (len(pool), len(task.subset("test")), len(set(pool.groups))) == (48, 12, 8)
-    ((train, validation),) = task.pools.split(0)
+    train, validation = split(*task.pools.split(0), 0)
     assert set(train.groups).isdisjoint(validation.groups)
     with pytest.raises(RamanError, match="per_class would split groups"):
         load('train = "days.csv"\nper_class = 2')

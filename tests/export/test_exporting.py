@@ -13,7 +13,6 @@ from ramankit.export import Checkpoint, export, exporting
 from ramankit.export.command import main as raman_export
 from ramankit.infer import Classifier, profile
 from ramankit.infer.runtime import onnxruntime
-from ramankit.models.identifier import Identifier
 from ramankit.spectra import Spectra, read, resample
 from ramankit.train import fit
 from ramankit.train.simulation import simulate_polymers
@@ -34,7 +33,7 @@ def exported(request, tmp_path_factory):
     spectra = Spectra(spectra.axis, spectra.intensities, [f"class {row // 2}" for row in range(30)])
     trained = fit(spectra, None, model=request.param, recipe="paper", epochs=1, batch_size=32, lr=1e-4, device="cpu")
     path = tmp_path_factory.mktemp("exported") / "model.onnx"
-    export(trained, path)
+    trained.export(path)
     yield trained, path
     path.unlink()
 
@@ -51,8 +50,8 @@ def test_onnx_and_pytorch_agree_on_real_spectra(exported, shared):
     trained, path = exported
     rows = resample(read(shared / "data/polymers/train.csv.gz"), trained.card.axis)[0][::40]
     with torch.no_grad():
-        expected = Identifier(trained.scorer, trained.card.novelty_threshold)(torch.from_numpy(rows))
-    np.testing.assert_allclose(Classifier(path, "cpu", 1).predict(rows).probabilities, expected[0], atol=1e-4, rtol=0)
+        expected = trained.checkpoint_.identifier()(torch.from_numpy(rows))["probabilities"]
+    np.testing.assert_allclose(Classifier(path, "cpu", 1).predict(rows).probabilities, expected, atol=1e-4, rtol=0)
 
 
 def test_the_file_is_standard_and_self_contained(exported):
@@ -63,7 +62,7 @@ def assert_standard(path):
     model = onnx.load(path)
     onnx.checker.check_model(model)
     assert (model.ir_version, [(opset.domain, opset.version) for opset in model.opset_import]) == (8, [("", 17)])
-    assert [output.name for output in model.graph.output] == ["probabilities", "class_index", "novelty"]
+    assert [output.name for output in model.graph.output][:3] == ["probabilities", "class_index", "novelty"]
     assert "BatchNormalization" not in {node.op_type for node in model.graph.node}
     metadata = {entry.key: json.loads(entry.value) for entry in model.metadata_props}
     assert list(json.loads(path.with_suffix(".classes.json").read_text()).values()) == metadata["classes"]
@@ -116,8 +115,8 @@ def test_int8_dense_layers_run_in_int8_before_a_relu_too(tmp_path):
 def test_a_graph_that_differs_from_pytorch_is_not_written(model, tmp_path, monkeypatch):
     checkpoint = Checkpoint.load(model.with_suffix(".pt"))
     wrong = checkpoint.scorer.folded()
-    wrong.trust += 1
-    wrong.committees["levelled"].gain *= -1
+    wrong.weights += 1
+    wrong.members["local_snv_networks"].gain *= -1
     monkeypatch.setattr(checkpoint.scorer, "folded", lambda: wrong)
     with pytest.raises(RamanError, match="differs from PyTorch"):
         export(checkpoint, tmp_path / "m.onnx")
@@ -137,7 +136,7 @@ def test_a_checkpoint_runs_no_code(model, tmp_path):
     assert not (tmp_path / "sprung").exists()
 
     checkpoint = Checkpoint.load(model.with_suffix(".pt"))
-    replace(checkpoint, blueprint=checkpoint.blueprint | {"network": "this:Net"}).save(tmp_path / "named.pt")
+    replace(checkpoint, config=checkpoint.config | {"network": "this:Net"}).save(tmp_path / "named.pt")
     with pytest.raises(UsageError, match="add --model this:Net"):
         Checkpoint.load(tmp_path / "named.pt")
 

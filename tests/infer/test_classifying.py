@@ -156,8 +156,9 @@ def test_an_answer_does_not_depend_on_the_batch(model, samples):
 
 def test_the_threshold_can_be_made_stricter_or_looser(model):
     spectra = simulate_polymers(20, seed=2, materials=["PE", "calcite"])
-    answered = [(Classifier(model, threshold=t).predict(spectra).class_index >= 0).sum() for t in (1e-4, None, 0.99999)]
-    assert answered[0] == 0 < answered[1] < answered[2] == len(spectra)
+    answers = [Classifier(model, threshold=threshold).predict(spectra) for threshold in (1e-4, None, 0.99999)]
+    familiar = [sum(answer.cause != "foreign" for answer in each) for each in answers]
+    assert familiar[0] == 0 < familiar[1] < familiar[2] == len(spectra)
 
 
 def test_bound_batches_are_padded_and_shrink_when_memory_runs_out(model):

@@ -26,6 +26,6 @@ def test_replayed_steps_equal_plain_ones(name):
 def test_cuda_training_learns_and_repeats_itself(choices, tmp_path):
     paths = [tmp_path / "first.onnx", tmp_path / "second.onnx"]
     for path in paths:
-        assert fit(simulate_polymers(40), path, device="cuda", report=False, **choices).evaluation.accuracy > 0.9
+        assert fit(simulate_polymers(40), path, device="cuda", report=False, **choices).evaluation_.accuracy > 0.9
     assert paths[0].read_bytes() == paths[1].read_bytes()
     assert Classifier(paths[0], "cpu").predict(simulate_polymers(1, 1, ["PS"]))[0].best_match == "PS"

@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ramankit.errors import RamanError
 from ramankit.infer import Evaluation
+from ramankit.infer.fingerprints import count_trained_on
 from ramankit.spectra import Spectra, write
 from ramankit.train import fit
 from ramankit.train.commands import main
 from ramankit.train.data import gather
-from ramankit.train.diagnostics import confusion_warnings, data_warnings, overlap_warnings
+from ramankit.train.diagnostics import confusion_warnings, data_warnings
 from ramankit.train.simulation import simulate_polymers
 
 
@@ -78,12 +80,11 @@ def test_a_warning_names_its_stage(spectra):
 
 
 def test_test_spectra_that_were_trained_on_are_counted(spectra):
-    test = replace(simulate_polymers(2, seed=1), source="test.csv")
-    assert overlap_warnings([gather([spectra])], [test]) == []
+    card, test = fit(spectra, None, model="linear").card, simulate_polymers(2, seed=1)
+    assert count_trained_on(card, [test]) == 0
     test.intensities[:3] = spectra.intensities[:3] / 7
     test.intensities[3] = 0
-    (warning,) = overlap_warnings([gather([spectra])], [test])
-    assert "3 test spectra (test.csv)" in warning
+    assert count_trained_on(card, [test]) == 3
 
 
 @pytest.mark.parametrize(("mistakes", "expected"), [(2, []), (20, ["tell a from c (20 of 40 swapped)"])])
@@ -106,9 +107,15 @@ def test_the_report_says_what_was_left_out(spectra, tmp_path):
     spectra = spectra.take(range(0, 180, 6))
     write(tmp_path / "good.csv", spectra)
     (tmp_path / "torn.csv").write_text("no spectra here")
-    flat = Spectra(spectra.axis, np.ones((2, len(spectra.axis))), ["quartz", "pe"])
+    flat = Spectra(spectra.axis, np.ones((2, len(spectra.axis))), ["PP", "pe"])
     respelled = replace(spectra.take([0]), labels=[spectra.labels[0].lower()])
     trained = fit([tmp_path / "good.csv", tmp_path / "torn.csv", flat, respelled], tmp_path / "m.onnx", model="linear")
     assert list(trained.card.classes) == ["PE", "PP", "PS"]
     page = (tmp_path / "m.report.html").read_text("utf-8")
-    assert "2 invalid spectra, so the model has no class quartz." in page and "1 file could not be read" in page
+    assert "2 invalid spectra." in page and "1 file could not be read" in page
+
+
+def test_a_class_of_only_invalid_spectra_stops_the_training(spectra):
+    flat = Spectra(spectra.axis, np.ones((2, len(spectra.axis))), ["quartz", "pe"])
+    with pytest.raises(RamanError, match="no valid spectrum is left of the class quartz;"):
+        fit([spectra, flat], None, model="linear")

@@ -46,13 +46,13 @@ def script(monkeypatch):
 def test_training_stops_ten_epochs_after_the_first_best_and_keeps_it(spectra, script):
     script.accuracies = [0.2, 0.5, 0.75, 0.5, 0.75]
     trained = fit(spectra, None, **QUICK)
-    assert len(trained.history) == 13
-    assert torch.equal(trained.scorer.network.head.weight, script.weights[2])
+    assert len(trained.checkpoint_.history) == 13
+    assert torch.equal(trained.checkpoint_.scorer.network.head.weight, script.weights[2])
 
 
 def test_training_stops_once_validation_cannot_improve(spectra, script):
     script.accuracies = [0.5, 1]
-    assert len(fit(spectra, None, **QUICK | {"lr": None}).history) == 2
+    assert len(fit(spectra, None, **QUICK | {"lr": None}).checkpoint_.history) == 2
     assert len(script.plans) == 1
 
 
@@ -67,7 +67,7 @@ def test_the_grid_keeps_the_first_best_point(spectra, script):
 
 def test_fine_tuning_runs_at_a_tenth_of_the_rate_under_the_same_rule(spectra, script):
     fit(spectra, None, finetune=spectra, **QUICK)
-    rules = [(plan.lr, plan.epochs, plan.patience, plan.weight_decay, plan.schedule) for plan in script.plans]
+    rules = [(plan.lr, plan.epochs, plan.patience, plan.weight_decay, plan.lr_factor) for plan in script.plans]
     assert rules == [(1e-3, 40, 10, 0, None), (1e-4, 40, 10, 0, None)]
 
 
@@ -86,11 +86,11 @@ def test_a_last_batch_of_one_and_invalid_spectra_are_left_out(spectra, caplog):
     data = Spectra(spectra.axis, rows, spectra.labels)
     size = fit(data, None, epochs=1, **QUICK).card.training["spectra"]
     assert "left out 5 invalid spectra" in caplog.text
-    assert np.isfinite(fit(data, None, epochs=1, **QUICK | {"batch_size": size - 1}).history[0]["loss"])
+    assert np.isfinite(fit(data, None, epochs=1, **QUICK | {"batch_size": size - 1}).checkpoint_.history[0]["loss"])
 
 
 def test_sanet_learns_from_a_set_too_small_for_its_batch_norms(spectra):
-    assert fit(spectra, None, epochs=15, **QUICK | {"model": "sanet", "batch_size": 16}).evaluation.accuracy > 0.8
+    assert fit(spectra, None, epochs=15, **QUICK | {"model": "sanet", "batch_size": 16}).evaluation_.accuracy > 0.8
 
 
 @pytest.mark.parametrize("name", [*PUBLISHED, "bandnet"])

@@ -3,13 +3,11 @@ import pytest
 import torch
 
 from ramankit.errors import RamanError, UsageError
-from ramankit.export import Checkpoint
 from ramankit.infer import Classifier, evaluate
-from ramankit.models.identifier import min_max
-from ramankit.spectra import Spectra, read, resample, write
-from ramankit.train import fit
+from ramankit.spectra import Spectra, read, write
+from ramankit.train import calibration, fit
 from ramankit.train.commands import main as raman_train
-from ramankit.train.robust import blending, threshold
+from ramankit.train.robust import stacking, threshold
 from ramankit.train.robust.augmentation import Augmenter, Limits
 from ramankit.train.simulation import simulate_cultures, simulate_polymers
 
@@ -37,15 +35,11 @@ def test_it_survives_another_instrument(model, samples):
 
 @pytest.mark.parametrize("error", [-18, 0, 18])
 def test_it_measures_a_large_axis_error_and_still_answers(model, samples, error):
-    real, checkpoint = read(samples), Checkpoint.load(model.with_suffix(".pt"))
-    spectra, blend, axis = (
-        Spectra(real.axis + error, real.intensities, real.labels),
-        checkpoint.scorer,
-        checkpoint.card.axis,
+    real = read(samples)
+    spectra = Spectra(real.axis + error, real.intensities, real.labels)
+    assert np.median([answer.axis_shift for answer in Classifier(model).predict(spectra)]) == pytest.approx(
+        error, abs=3
     )
-    bands = blend.views.bands(min_max(torch.from_numpy(resample(spectra, np.array(axis))[0])))
-    _, points = blend.library(blend.views(bands, "levelled"))
-    assert float(points.median()) * (axis[1] - axis[0]) == pytest.approx(error, abs=3)
     summary = evaluate(Classifier(model), spectra).summary()
     assert summary["accuracy"] == 1
     assert summary["answered"] >= 0.9
@@ -67,10 +61,11 @@ def test_each_member_of_a_family_gets_a_reference():
     species = invented([12] * 8)
     families = Spectra(species.axis, species.intensities, [int(label) % 2 for label in species.labels])
     trained = fit(families, None, epochs=2)
+    ensemble, held_out = trained.checkpoint_.scorer, trained.held_out_
     with torch.no_grad():
-        opinions, _ = trained.scorer.opinions(min_max(torch.from_numpy(trained.held_out.intensities)))
-    assert opinions["library"][np.arange(len(families)), trained.held_out.targets].min() > 0.9
-    assert (opinions["kernel"].argmax(1).numpy() == trained.held_out.targets).all()
+        features = ensemble.preprocessing(held_out.scaled())
+    assert features.similarities[np.arange(len(families)), held_out.targets].min() > 0.9
+    assert (ensemble.members["kernel_ridge"](features).logits.argmax(1).numpy() == held_out.targets).all()
 
 
 @pytest.mark.parametrize(
@@ -138,7 +133,7 @@ def test_one_named_model_learns_and_exports(name, tmp_path, samples):
 def test_awkward_sets_train(counts):
     trained = fit(invented(counts), None, epochs=2)
     assert len(trained.card.classes) == len(counts)
-    assert trained.evaluation.accuracy > 0.9
+    assert trained.evaluation_.accuracy > 0.9
 
 
 def test_a_region_cut_out_of_every_spectrum_is_skipped(tmp_path):
@@ -180,7 +175,7 @@ def test_calibration_recovers_a_known_temperature():
     torch.manual_seed(0)
     logits = 2 * torch.randn(20_000, 4)
     targets = torch.multinomial(logits.softmax(1), 1)[:, 0]
-    assert blending.sharpness(5 * logits, targets) == pytest.approx(0.2, rel=0.05)
+    assert calibration.inverse_temperature(5 * logits, targets) == pytest.approx(0.2, rel=0.05)
 
 
 def test_the_preferred_blend_gives_way_only_to_clear_evidence():
@@ -188,5 +183,5 @@ def test_the_preferred_blend_gives_way_only_to_clear_evidence():
     targets = torch.randint(3, (500,))
     noise, truth = torch.randn(2, 500, 3), torch.eye(3)[targets]
     good, preferred = 2 * truth + noise[0], torch.tensor([3.0, 1.0])
-    assert blending.blend_weights(torch.stack([good, good]), targets, preferred)[0].tolist() == [0.75, 0.25]
-    assert blending.blend_weights(torch.stack([good, 3 * truth + noise[0]]), targets, preferred)[0][1] > 0.5
+    assert stacking.member_weights(torch.stack([good, good]), targets, preferred)[0].tolist() == [0.75, 0.25]
+    assert stacking.member_weights(torch.stack([good, 3 * truth + noise[0]]), targets, preferred)[0][1] > 0.5

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ramankit.train.data import Labelled, split
-from ramankit.train.splitting import assign_folds, single_group_classes
+from ramankit.train.data import Labelled
+from ramankit.train.splitting import assign_folds, single_group_classes, split
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -18,8 +18,8 @@ def test_groups_stay_whole_and_every_class_is_learnt(pairs, seed):
 
 def test_without_groups_a_fifth_of_each_class_is_held_out():
     targets = np.repeat([0, 1, 2], [100, 50, 10])
-    data = Labelled(np.arange(2.0), ("a", "b", "c"), np.arange(320.0).reshape(160, 2), targets)
-    first, second = (split(data, seed).validation for seed in (0, 1))
+    data = Labelled(np.arange(20.0), ("a", "b", "c"), np.random.default_rng(0).random((160, 20)), targets)
+    first, second = (split(data, seed)[1] for seed in (0, 1))
     assert np.bincount(first.targets).tolist() == [20, 10, 2]
     assert not np.array_equal(first.intensities, second.intensities)
 

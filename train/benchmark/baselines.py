@@ -18,10 +18,13 @@ from torch import Tensor, nn
 from ramankit.export import Checkpoint
 from ramankit.infer.results import Point
 from ramankit.models.networks.network import Cost, Network
+from ramankit.models.scorer import Scores
 from ramankit.models.single import Single
-from ramankit.train.data import Stage
-from ramankit.train.outcome import conclude, scaled
+from ramankit.train.data import Labelled
+from ramankit.train.outcome import conclude
+from ramankit.train.paper import fitted_single
 from ramankit.train.settings import Settings
+from ramankit.train.splitting import validation_rows
 
 KERNELS = ("linear", "rbf", "sigmoid")
 DEPTHS: tuple[int | str, ...] = ("none", 10, 20)
@@ -32,7 +35,7 @@ GRIDS: dict[str, list[Point]] = {
 NETWORKS = {"svc": f"{__name__}:SupportVectors", "forest": f"{__name__}:Forest"}
 
 
-class Fitted(Network):
+class Restated(Network):
     """A model whose tensors take their shapes from fitting, or from the checkpoint that is loaded into it."""
 
     precision: str
@@ -58,7 +61,7 @@ class Fitted(Network):
             self.register_buffer(key.removeprefix(prefix), tensor)
 
 
-class SupportVectors(Fitted):
+class SupportVectors(Restated):
     """Each pair of classes casts a vote, as in libsvm."""
 
     precision = "float64"  # Rounding could turn a close vote.
@@ -105,7 +108,7 @@ class SupportVectors(Fitted):
         return Cost(products, products)
 
 
-class Forest(Fitted):
+class Forest(Restated):
     """All trees in one table of nodes, which every spectrum descends a level at a time. A leaf leads to itself."""
 
     precision = "float32"
@@ -155,19 +158,14 @@ class Forest(Fitted):
         return Cost(len(self.thresholds), 0)
 
 
-def train(name: str, point: Point, stage: Stage, settings: Settings) -> Checkpoint:
-    blueprint: dict[str, Any] = {
-        "network": NETWORKS[name],
-        "points": len(stage.train.axis),
-        "classes": len(stage.train.classes),
-    }
-    scorer, spectra = Single(**blueprint), scaled(stage.train)
-    assert isinstance(scorer.network, Fitted)
-    scorer.network.fit(spectra.numpy(), stage.train.targets, point, settings.seed)
+def train(name: str, point: Point, data: Labelled, settings: Settings) -> Checkpoint:
+    config: dict[str, Any] = {"network": NETWORKS[name], "points": len(data.axis), "classes": len(data.classes)}
+    held_out = validation_rows(data, settings.seed)
+    scorer, spectra = Single(**config), data.take(~held_out).scaled()
+    assert isinstance(scorer.network, Restated)
+    scorer.network.fit(spectra.numpy(), data.targets[~held_out], point, settings.seed)
     scorer.learn_components(spectra)
-    logits, novelty = map(torch.cat, zip(*map(scorer, scaled(stage.validation).split(128)), strict=True))
-    choices = {**point, "precision": scorer.network.precision}
-    settings = replace(settings, recipe="paper")
-    outputs = logits.softmax(1), novelty
-    trained = conclude(scorer, blueprint, settings, [stage.train], stage.validation, *outputs, [], choices)
-    return replace(trained, card=replace(trained.card, architecture=name))
+    batches = [scorer(batch)[:2] for batch in data.take(held_out).scaled().split(128)]
+    scores = Scores(*map(torch.cat, zip(*batches, strict=True)))
+    fitted = fitted_single(scorer, config, held_out, scores, {**point, "precision": scorer.network.precision})
+    return conclude(replace(fitted, architecture=name), [data], replace(settings, recipe="paper"), None).checkpoint

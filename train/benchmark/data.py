@@ -16,9 +16,10 @@ from ramankit.spectra import Spectra, Unreadable, input_files, match_labels, rea
 from ramankit.spectra.spectrum import Axis
 from ramankit.text import counted
 from ramankit.train.benchmark.tasks import Task
-from ramankit.train.data import Labelled, Stage, gather, model_axis, split
+from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.datasets import DATASETS
 from ramankit.train.datasets.loading import LocalCopy
+from ramankit.train.splitting import split, validation_rows
 
 log = logging.getLogger(__name__)
 
@@ -34,18 +35,20 @@ class Pools:
     def size(self) -> int:
         return sum(map(len, self.stages))
 
-    def split(self, seed: int) -> list[Stage]:
-        return [*(split(pool, seed) for pool in self.stages[:-1]), self.hold_out(seed)]
+    def split(self, seed: int) -> list[Labelled]:
+        """The stages, each with its validation spectra marked."""
+        earlier = (replace(pool, validation=validation_rows(pool, seed)) for pool in self.stages[:-1])
+        return [*earlier, self.hold_out(seed)]
 
-    def hold_out(self, seed: int) -> Stage:
+    def hold_out(self, seed: int) -> Labelled:
         pool = self.stages[-1]
         if self.quotas is None:
-            return split(pool, seed)
+            return replace(pool, validation=validation_rows(pool, seed))
         random = np.random.default_rng(seed)
         held = np.zeros(len(pool), bool)
         for target, quota in enumerate(self.quotas):
             held[random.permutation(np.flatnonzero(pool.targets == target))[:quota]] = True
-        return Stage(pool.take(~held), pool.take(held))
+        return replace(pool, validation=held)
 
     def digest(self) -> str:
         return digest([pool.digest() for pool in self.stages], self.quotas)
@@ -63,8 +66,8 @@ class TaskData:
         stages = self._gather([list(self._read(names)) for names in (task.train, task.finetune) if names])
         self.pools = Pools(stages, self._quotas(stages[-1], task.per_class) if task.per_class else None)
         if not all(subset.files for subset in task.subsets.values()):
-            rest, test = self.pools.hold_out(seed)
-            self.pools = replace(self.pools, stages=[*stages[:-1], rest])
+            rest, test = split(self.pools.hold_out(seed), seed)
+            self.pools = replace(self.pools, stages=[*stages[:-1], replace(rest, validation=None)])
             self.held_out = Spectra(test.axis, test.intensities, [test.classes[target] for target in test.targets])
 
     def subset(self, name: str) -> Spectra:

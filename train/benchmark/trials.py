@@ -4,7 +4,6 @@ import json
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ import torch
 from ramankit.errors import RamanError
 from ramankit.files import atomic, write_text
 from ramankit.infer.results import Point
-from ramankit.train import recipes
+from ramankit.train import RamanClassifier
 from ramankit.train.benchmark import baselines
 from ramankit.train.benchmark.data import Pools
 from ramankit.train.settings import Settings
@@ -69,13 +68,11 @@ def execute(trial: Trial, pools: Pools, threads: int | None) -> Outcome | str:
         if trial.is_baseline:
             checkpoint = baselines.train(trial.model, trial.point, stages[-1], trial.settings)
         else:
-            checkpoint = recipes.train(stages, trial.settings)
+            checkpoint = RamanClassifier().fit_stages(stages, trial.settings).checkpoint_
         card, seconds = checkpoint.card, time.perf_counter() - start
         precision = card.training.get("precision", trial.settings.precision)
         record = Record(trial.point, precision, card.validation["accuracy"], seconds, checkpoint.history)
-        with TemporaryDirectory() as scratch:
-            checkpoint.save(path := Path(scratch, "trial.pt"))
-            return Outcome(record, path.read_bytes())
+        return Outcome(record, checkpoint.to_bytes())
     except Exception as error:  # A user's network can raise anything, and must not end the other trials.
         return reason(error)
 

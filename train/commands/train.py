@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_float, positive_int
 from ramankit.infer.cli.program import DefaultCommand
 from ramankit.models.networks.registry import NETWORKS
 from ramankit.spectra.options import ReadOptions
 from ramankit.text import printable
-from ramankit.train.settings import PRECISIONS, RECIPES
+from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
 
 
 @click.command(cls=DefaultCommand)
@@ -36,6 +35,13 @@ from ramankit.train.settings import PRECISIONS, RECIPES
 )
 @option("--finetune", type=PATH_AS_TYPED, multiple=True, metavar="DATA", help="a second stage, on these spectra")
 @option("--range", type=float, nargs=2, metavar="LOW HIGH", help="in cm-1 (default: what most files cover)")
+@option(
+    "--max-error",
+    type=positive_float,
+    metavar="X",
+    help=f"the share of ok answers that may be wrong (default: {MAX_ERROR})",
+)
+@option("--answers", type=PATH, metavar="FILE.csv", help="also write each spectrum's and group's held-out answer")
 @option("--seed", default=0, metavar="N")
 @option("--epochs", type=positive_int, metavar="N")
 @option("--batch-size", type=positive_int, metavar="N", help="under the paper recipe, fixes this side of the grid")
@@ -52,12 +58,10 @@ def command(
     """
     from ramankit.infer import Classifier, evaluate
     from ramankit.infer.summaries import describe
-    from ramankit.spectra import input_files, read_labelled
-    from ramankit.train.fitting import fit, outputs
+    from ramankit.spectra import read_labelled
+    from ramankit.train.fitting import fit
 
     output = output or Path(f"{(keywords['model'] or 'model').rpartition(':')[2].lower()}.onnx")
-    for path in outputs(output):
-        check_output(path, [*input_files(test), *filter(None, [reading.axis])])
     library = keywords["recipe"] == "library"
     tests = {path: read_labelled(path, reading, library=library) for path in test}  # Now: a typo costs no training.
     test_parts = [part for parts in tests.values() for part in parts]

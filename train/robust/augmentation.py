@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from ramankit.models.preprocessing.baseline import Baseline
 
 HARMONICS = 12
-INVENTED = 2048
+RANDOM_SPECTRA = 2048
 MOST_BANDS = 16
 
 
@@ -37,22 +37,24 @@ class Augmenter:
         orders = torch.arange(1, HARMONICS + 1, device=self.device)[:, None]
         self.waves = torch.cos(orders * math.pi * (self.place + 1) / 2) / orders
         self.baseline = Baseline(self.points).to(self.device)
-        self.invented = torch.cat([self._lorentzians(INVENTED // 64) for _ in range(64)])
+        self.random_spectra = torch.cat([self._lorentzians(RANDOM_SPECTRA // 64) for _ in range(64)])
 
     def measure(self, bands: Tensor, baseline: Tensor, strength: Tensor) -> Tensor:
         """What an instrument might record of these bands on this baseline. `strength` [batch, 1] runs from 0 to 1."""
         limits, count = self.limits, len(bands)
-        dirt = self.sometimes(0.4, strength) * limits.contamination * self.decades(count, 1.5)
-        bands = bands + dirt * bands.amax(1, keepdim=True) * self.invented_bands(count)
+        contaminant = self.sometimes(0.4, strength) * limits.contamination * self.decades(count, 1.5)
+        bands = bands + contaminant * bands.amax(1, keepdim=True) * self.random_bands(count)
         bands = self.blur(bands, self.sometimes(0.5, strength) * self.uniform(count) * limits.blur)
         error = self.normal(count) + 0.35 * self.normal(count) * self.place + 0.12 * self.smooth(count, 3)
         bands = self.sample(bands, self.place + strength * limits.axis_error * error * 2 / self.span)
         bands = bands * (strength * limits.response * self.response(count)).exp()
 
         height = bands.amax(1, keepdim=True)
-        glow = self.sometimes(0.6, strength) * limits.fluorescence * self.decades(count, 2) * self.fluorescence(count)
+        fluorescence = (
+            self.sometimes(0.6, strength) * limits.fluorescence * self.decades(count, 2) * self.fluorescence(count)
+        )
         noise = self.sometimes(0.6, strength) * limits.noise * self.decades(count, 1.5) * self.noise(count)
-        spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (glow + noise)
+        spectra = bands + baseline * (1 - strength * self.uniform(count)) + height * (fluorescence + noise)
 
         spike = height * self.sometimes(0.25, strength) * limits.spikes * self.decades(count, 1.5)
         # Resampling shares a cosmic ray among neighbouring points.
@@ -65,9 +67,9 @@ class Augmenter:
         fade = ((end - 0.9 * self.uniform(count)) * 6).sigmoid() * 4 * self.uniform(count)
         return 0.5 * self.smooth(count, 6) - fade * (self.uniform(count) < 0.35)
 
-    def invented_bands(self, count: int) -> Tensor:
+    def random_bands(self, count: int) -> Tensor:
         """Those of materials that do not exist; the tallest of each is 1."""
-        return self.invented[torch.randint(INVENTED, (count,), device=self.device)]
+        return self.random_spectra[torch.randint(RANDOM_SPECTRA, (count,), device=self.device)]
 
     def hump(self, count: int) -> Tensor:
         return (-((self.place - self.normal(count) * 0.6) / (0.1 + self.uniform(count))).square().clamp(max=30)).exp()

@@ -3,20 +3,21 @@
 import torch
 from torch import Tensor
 
-from ramankit.models.identifier import Scorer, min_max
+from ramankit.models.preprocessing.scaling import min_max
+from ramankit.models.scorer import Scorer
 from ramankit.train.robust.augmentation import Augmenter
-from ramankit.train.robust.impostors import blanks, impostors
+from ramankit.train.robust.outliers import blanks, synthetic_outliers
 
 ANSWERED = 0.9  # Of the held-out spectra
 USUAL = 0.45  # Leaves room for another instrument
 STRICTEST = 0.2
-IMPOSTORS_LET_IN = 0.01
+OUTLIERS_ACCEPTED = 0.01
 TRIALS, CHUNK = 2048, 256
 
 
 @torch.no_grad()
 def choose(model: Scorer, augmenter: Augmenter, spectra: Tensor, wanted: float) -> float:
-    """Loosen the usual threshold towards `wanted` while the impostors stay out; but stay below every blank.
+    """Loosen the usual threshold towards `wanted` while synthetic outliers stay out; but stay below every blank.
 
     Only where a class is itself blank, such as a bare substrate, does the strictest threshold take over.
     """
@@ -26,6 +27,6 @@ def choose(model: Scorer, augmenter: Augmenter, spectra: Tensor, wanted: float) 
 
     real = spectra[torch.randint(len(spectra), (TRIALS,))].to(augmenter.device)
     baseline = augmenter.baseline(real)
-    loosest = float(novelty(baseline + impostors(augmenter, real - baseline)).quantile(IMPOSTORS_LET_IN))
+    loosest = float(novelty(baseline + synthetic_outliers(augmenter, real - baseline)).quantile(OUTLIERS_ACCEPTED))
     below_blanks = 0.9 * float(novelty(blanks(augmenter, TRIALS)).min())
     return max(min(max(min(wanted, loosest), USUAL), below_blanks), STRICTEST)

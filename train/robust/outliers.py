@@ -1,4 +1,4 @@
-"""Simulated spectra that belong to no class, from which a network learns to say "none of these"."""
+"""Synthetic outliers: simulated spectra that belong to no class, from which a network learns to say "none of these"."""
 
 import torch
 from torch import Tensor
@@ -9,13 +9,13 @@ BLANK_SHARE = 0.15
 STRETCHES = 10
 
 
-def impostors(augmenter: Augmenter, bands: Tensor) -> Tensor:
+def synthetic_outliers(augmenter: Augmenter, bands: Tensor) -> Tensor:
     """For each row of real `bands`, those of a foreign material, about as tall; or none at all."""
     count, place, uniform = len(bands), augmenter.place, augmenter.uniform
     height = bands.amax(1, keepdim=True)
     direction = torch.where(uniform(count) < 0.3, -1, 1)
     rolled = augmenter.sample(bands, (direction * place + 1.15 + 1.7 * uniform(count)) % 2 - 1)
-    invented = augmenter.invented_bands(count) * height
+    invented = augmenter.random_bands(count) * height
     kind = uniform(count)
     foreign = torch.where(kind < 0.3, rolled, torch.where(kind < 0.65, invented, _displaced(augmenter, bands)))
 

@@ -1,19 +1,19 @@
-"""Training one network of a committee on an endless stream of augmented spectra."""
+"""Training one network of an ensemble on an endless stream of augmented spectra."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from ramankit.models.ensemble.member import Augmentation
 from ramankit.models.networks.network import Network
 from ramankit.train import loop
 from ramankit.train.compute import uses_bfloat16
 from ramankit.train.robust.augmentation import Augmenter
-from ramankit.train.robust.impostors import impostors
+from ramankit.train.robust.outliers import synthetic_outliers
 from ramankit.train.settings import Settings
 
 BATCH_SIZE = 64
@@ -24,40 +24,27 @@ WEIGHT_DECAY = 0.3
 WARM_UP = 0.15
 
 
-@dataclass(frozen=True)
-class Lesson:
-    strength: float  # Of the augmentation
-    impostors: float  # Share of the spectra
-
-
-LESSONS = {
-    "levelled": Lesson(strength=1.0, impostors=0.25),
-    # Subtle differences, as between cells, would not survive full strength.
-    "plain": Lesson(strength=0.1, impostors=0.0),
-}
-
-
 def usual_steps(spectra: int, classes: int, settings: Settings) -> float:
     steps_per_epoch = spectra / (settings.batch_size or BATCH_SIZE)
     if settings.epochs:
         return settings.epochs * steps_per_epoch
-    # With more, a network learns the mislabelled spectra by heart, and then takes strangers for them.
+    # With more, a network learns the mislabelled spectra by heart, and then takes unseen classes for them.
     return min(max(800, 40 * steps_per_epoch, 12 * classes), 12_000)
 
 
-def teach(
+def train_network(
     network: Network,
     prepare: Callable[[Tensor], Tensor],
     data: loop.Batch,
     augmenter: Augmenter,
-    lesson: Lesson,
+    augmentation: Augmentation,
     steps: float,
     settings: Settings,
     title: str,
 ) -> loop.History:
     rounds = math.ceil(steps / STEPS_PER_ROUND)
     per_round = math.ceil(steps / rounds)
-    stream = _batches(prepare, *data, augmenter, lesson, settings.batch_size or BATCH_SIZE)
+    stream = _batches(prepare, *data, augmenter, augmentation, settings.batch_size or BATCH_SIZE)
 
     def take(count: int) -> Iterator[loop.Batch]:
         return (next(stream) for _ in range(count))
@@ -65,15 +52,15 @@ def teach(
     def loss(spectra: Tensor, targets: Tensor) -> Tensor:
         return cross_entropy(network(spectra).float(), targets, label_smoothing=LABEL_SMOOTHING)
 
-    plan = loop.Plan(
+    schedule = loop.Schedule(
         rounds,
         settings.lr or network.learning_rate,
         uses_bfloat16(settings.precision, augmenter.device),
         weight_decay=WEIGHT_DECAY,
-        schedule=partial(_one_cycle, rounds * per_round),
+        lr_factor=partial(_one_cycle, rounds * per_round),
         title=title if settings.progress else None,
     )
-    history = loop.run(network, partial(take, per_round), loss, plan)
+    history = loop.run(network, partial(take, per_round), loss, schedule)
     torch.optim.swa_utils.update_bn(take(min(per_round, 16)), network)  # Running statistics lag behind the weights.
     return history
 
@@ -88,21 +75,23 @@ def _batches(
     spectra: Tensor,
     targets: Tensor,
     augmenter: Augmenter,
-    lesson: Lesson,
+    augmentation: Augmentation,
     size: int,
 ) -> Iterator[loop.Batch]:
-    """Class numbers start from 1 here; 0 is an impostor. Rare classes are drawn more often than their share."""
+    """Class numbers start from 1 here; 0 is a synthetic outlier. Rare classes are drawn more often than their share."""
     count = size * BATCHES_AT_ONCE
     cumulative = (targets.bincount()[targets].double().cpu() ** -0.5).cumsum(0).to(spectra.device)
-    foreign = torch.arange(count, device=spectra.device).view(-1, size)[:, : int(lesson.impostors * size)].flatten()
+    foreign = (
+        torch.arange(count, device=spectra.device).view(-1, size)[:, : int(augmentation.outliers * size)].flatten()
+    )
     while True:
         rows = torch.searchsorted(cumulative, augmenter.uniform(count)[:, 0].double() * cumulative[-1])
         chosen, classes = spectra[rows], targets[rows] + 1
         baseline = augmenter.baseline(chosen)
         bands = chosen - baseline
         if len(foreign):
-            bands[foreign], classes[foreign] = impostors(augmenter, bands[foreign]), 0
-        strength = (augmenter.uniform(count) * 1.6 - 0.15).clamp(0, 1) * lesson.strength
+            bands[foreign], classes[foreign] = synthetic_outliers(augmenter, bands[foreign]), 0
+        strength = (augmenter.uniform(count) * 1.6 - 0.15).clamp(0, 1) * augmentation.strength
         yield from zip(
             prepare(augmenter.measure(bands, baseline, strength)).split(size), classes.split(size), strict=True
         )
