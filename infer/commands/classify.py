@@ -3,14 +3,15 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ramankit.errors import UsageError
-from ramankit.files import atomic, check_output
+from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_int
 from ramankit.infer.cli.program import DefaultCommand
@@ -18,18 +19,23 @@ from ramankit.rules import STATUSES
 from ramankit.spectra.options import ReadOptions
 from ramankit.text import counted
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from ramankit.infer.verdicts import By
 
-FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl"}
+log = logging.getLogger(__name__)
 
 
 @click.command(cls=DefaultCommand)
 @options.paths("files", "FILE")
 @option("--model", type=PATH_AS_TYPED, required=True, metavar="NAME.onnx")
 @option("--format", "style", choices=("table", "csv", "jsonl"), help="default: by the output's suffix, or table")
-@option("-o", "--output", type=PATH, metavar="FILE", help="write the results here")
+@option("-o", "--output", type=PATH, metavar="FILE", help="write the results here; FILE.xlsx is a workbook")
 @option("--plot", "picture", type=PATH, metavar="FILE.png", help="draw the class map, or the labelled spectra")
 @option("--top", type=positive_int, metavar="N", help="list the N most probable classes, with their similarities")
+@option(
+    "--expect", metavar="LABEL", help="check each spectrum against this class; the exit status is 3 unless all pass"
+)
+@option("--by", choices=("group", "file", "folder"), help="a verdict for each, with counts and a map's particles")
 @options.threshold
 @options.device
 @options.threads
@@ -41,6 +47,8 @@ def command(
     output: Path | None,
     picture: Path | None,
     top: int | None,
+    expect: str | None,
+    by: "By | None",
     threshold: float | None,
     device: str,
     threads: int | None,
@@ -51,8 +59,9 @@ def command(
     FILE is a file or a folder; - is wide CSV on standard input.
     """
     from ramankit.infer import report
+    from ramankit.infer.checks import check, expected_class
     from ramankit.infer.classifier import Classifier
-    from ramankit.infer.formats import WRITERS
+    from ramankit.infer.formats import open_writer, style_of
     from ramankit.infer.predictions import Prediction
     from ramankit.spectra import Unreadable, input_files, stream
 
@@ -60,49 +69,53 @@ def command(
         check_output(path, [model, *filter(None, [reading.axis]), *input_files(files)])
     if output and picture and output.resolve() == picture.resolve():
         raise UsageError(f"{picture}: cannot hold both the results and the plot")
-    suffix = output.suffix.lower() if output else ""
-    if suffix in (".xls", ".xlsx"):
-        raise UsageError(f"{output}: cannot write a workbook; name a .csv file, which spreadsheets open")
+    style = style_of(output, style)
     classifier = Classifier(model, device, threads, threshold)
     if classifier.card.simulated:
         log.warning("%s was trained on simulated spectra; do not rely on it for real samples", model)
-    style = style or FORMAT_OF_SUFFIX.get(suffix, "table")
+    expected = None if expect is None else expected_class(expect, classifier.card.classes)
     plot = report.Plot(picture, classifier.card) if picture else None
 
-    totals = Counter[str](dict.fromkeys(STATUSES, 0))
+    totals, results = Counter[str](dict.fromkeys(STATUSES, 0)), Counter[str]()
     finished = False
     with ExitStack() as stack:
-        file = sys.stdout
-        if output:
-            draft = stack.enter_context(atomic(output))
-            file = stack.enter_context(draft.open("w", encoding="utf-8", errors="backslashreplace", newline=""))
+        writer = stack.enter_context(open_writer(output, style, classifier, input_files(files), by, expected))
         if "-" in files:  # Ctrl-C ends an acquisition, and its spectra cannot be read again: keep the results.
             stack.push(lambda kind, *_: kind is KeyboardInterrupt and bool(+totals))
-        advance = _progress(stack, shown=sys.stderr.isatty() and not file.isatty())
-        writer = WRITERS[style](file, classifier.card.classes, input_files(files))
+        advance = _progress(stack, shown=sys.stderr.isatty() and bool(output or by or not sys.stdout.isatty()))
         for part in stream(files, reading):
+            answers: Sequence[Prediction]
             if isinstance(part, Unreadable):
                 log.error("%s: %s", part.source, part.reason)
-                writer.write([Prediction(part.source, part.index, "invalid", reason=part.reason, cause="unreadable")])
+                answers = [Prediction(part.source, part.index, "invalid", reason=part.reason, cause="unreadable")]
                 totals["unreadable"] += 1
             else:
-                predictions = classifier.predict(part, top or 0)
-                writer.write(predictions)
+                answers = predictions = classifier.predict(part, top or 0)
                 if plot:
                     plot.add(predictions)
                 totals.update(predictions.statuses)
                 advance(len(part))
-            file.flush()
+            checks = [] if expected is None else check(answers, expected)
+            results.update(result for result, _ in checks)
+            writer.write(answers, checks)
         finished = True
 
     if finished:
         spectra = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
-        log.info("%s on %s: %s", spectra, classifier.device, ", ".join(f"{n:,} {s}" for s, n in (+totals).items()))
+        log.info("%s on %s: %s", spectra, classifier.device, _listed(totals))
+    if results:
+        log.info("as %s: %s", expected, _listed(results))
     if plot:
         plot.save()
     if not finished:
         return 130
+    if expected is not None:
+        return 0 if set(results) == {"pass"} else 3
     return 1 if totals["invalid"] or totals["unreadable"] or not totals.total() else 0
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in (+counts).items())
 
 
 def _progress(stack: ExitStack, shown: bool) -> Callable[[int], object]:

@@ -92,7 +92,7 @@ def test_a_table_is_aligned_whatever_the_names_of_later_files(infer, model, samp
 
 
 def test_text_is_not_passed_off_as_a_workbook(infer, model, samples, tmp_path):
-    status, _, errors = infer(samples, "--model", model, "-o", tmp_path / "out.xlsx")
+    status, _, errors = infer(samples, "--model", model, "-o", tmp_path / "out.xls")
     assert status == 2 and ".csv" in errors and not list(tmp_path.iterdir())
 
 
