@@ -163,7 +163,8 @@ def _lost_classes(promised: dict[str, list[str]], parts: list[Spectra]) -> list[
     kept = [name for name, files in promised.items() if not read.isdisjoint(files)]
     if kept and present.isdisjoint(names[name] for name in kept):
         return []  # The files have labels of their own, so their folders are no classes.
-    return [name for name, files in promised.items() if names[name] not in present and read.isdisjoint(files)]
+    gone = [name for name, files in promised.items() if names[name] not in present and read.isdisjoint(files)]
+    return [name for name in gone if kept or promised[name]]  # An empty folder is a class only beside others.
 
 
 def _some(names: Iterable[str]) -> str:

@@ -105,6 +105,8 @@ def test_folders_of_labelled_tables_are_no_classes(tmp_path):
         save(tmp_path / name / "a.csv", lines([["label", *AXIS], ["PE", *Y]]))
     (tmp_path / "north/empty").mkdir()
     assert classes(["north", "south"]) == "PE"
+    (tmp_path / "south/soil/empty").mkdir()
+    assert classes("south/soil") == "PE"
 
 
 @pytest.mark.parametrize(
