@@ -136,12 +136,9 @@ class Predictions(Sequence[Prediction]):
         chosen = np.flatnonzero(probabilities >= least)
         tie_break = chosen if similarities is None else -similarities[row, chosen]
         order = np.lexsort((tie_break, chosen != probabilities.argmax(), -probabilities[chosen]))
-        return tuple(
-            Match(
-                self.classes[n], float(probabilities[n]), None if similarities is None else float(similarities[row, n])
-            )
-            for n in chosen[order[:count]]
-        )
+        best = chosen[order[:count]].tolist()
+        qualities = [None] * len(best) if similarities is None else similarities[row, best].tolist()
+        return (*map(Match, [self.classes[number] for number in best], probabilities[best].tolist(), qualities),)
 
     def _describe(self, rows: slice) -> Iterator[Prediction]:
         spectra, probabilities, numbers = self.spectra, self.probabilities[rows], range(len(self))[rows]

@@ -122,10 +122,9 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         outputs = {name: torch.cat([batch[name] for batch in batches]).numpy() for name in batches[0]}
         return Predictions.of(spectra, self.card.classes, outputs, faults, top)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> NDArray[np.float32]:
         """[spectra, classes]. An invalid spectrum has zeros."""
-        probabilities = self.identify(X).probabilities.astype(np.float64)
-        return np.asarray(probabilities / probabilities.sum(1, keepdims=True).clip(0.5))
+        return self.identify(X).probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each spectrum's best match, even where `identify` would refuse it.

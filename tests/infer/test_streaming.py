@@ -65,9 +65,11 @@ def test_each_row_is_answered_before_the_next_is_sent(model, style):
 def test_a_bad_row_is_answered_and_the_loop_goes_on(model):
     with started(model, "--format", "jsonl") as process:
         good = ROWS[1]
+        (expected,) = Classifier(model, threads=1).predict(Spectra(AXIS, good))
+        assert expected.status != "invalid"
         for index, row in enumerate([good, [600] * len(AXIS), good[:500], ["error"], [*good, 1, 2], good]):
             send(process, row)
-            status = "invalid" if 0 < index < 5 else "ok"
+            status = "invalid" if 0 < index < 5 else expected.status
             assert f'"index": {index}, "status": "{status}"' in process.stdout.readline().decode()
         process.stdin.close()
         assert process.wait() == 1
