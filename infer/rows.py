@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from statistics import median
+
+import numpy as np
 
 from ramankit.infer.checks import Check
 from ramankit.infer.particles import Particle
@@ -78,7 +79,7 @@ def particle_count_rows(verdicts: Sequence[Verdict], by: By) -> Iterator[Row]:
             yield verdict.name, "", 0, 0, None, None, None
         for material, found in sorted(_by_material(verdict.particles or ()).items(), key=lambda item: -len(item[1])):
             sizes, area = [particle.diameter for particle in found], sum(particle.area for particle in found)
-            yield verdict.name, material, len(found), area, min(sizes), median(sizes), max(sizes)
+            yield verdict.name, material, len(found), area, min(sizes), float(np.median(sizes)), max(sizes)
 
 
 def particle_rows(particles: Sequence[Particle]) -> Iterator[Row]:

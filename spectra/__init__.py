@@ -10,6 +10,7 @@ from ramankit.lazy import lazy_exports
 if TYPE_CHECKING:
     from .collection import input_files as input_files
     from .faults import cause_of as cause_of
+    from .folders import stream_as_labelled as stream_as_labelled
     from .frames import SpectraLike as SpectraLike
     from .frames import as_parts as as_parts
     from .frames import as_spectra as as_spectra
@@ -31,6 +32,7 @@ _MODULE_OF = {
     "cause_of": "faults",
     "input_files": "collection",
     "ReadOptions": "options",
+    "stream_as_labelled": "folders",
     "write": "writing",
     **dict.fromkeys(("SpectraLike", "as_parts", "as_spectra", "is_frame"), "frames"),
     **dict.fromkeys(("match_labels", "read_labelled"), "labels"),

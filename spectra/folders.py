@@ -4,19 +4,19 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 
 from ramankit.errors import RamanError, UsageError
 
-from .collection import HIDDEN, Entry, entries, folder_name, stem, subfolders
+from .collection import HIDDEN, Entry, Paths, as_list, entries, folder_name, stem, subfolders
 from .naming import name_materials, names_an_occasion
 from .options import LabelSource, ReadOptions
 from .reading import stream
-from .spectrum import Spectra
+from .spectrum import Spectra, Unreadable
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +100,14 @@ def label_sources(
         elif sources[folder.path] is None:
             raise UsageError(_two_readings(folder))
     return [(path, replace(options, labels_from=sources.get(path))) for path in paths]
+
+
+def stream_as_labelled(paths: Paths, options: ReadOptions) -> Iterator[Spectra | Unreadable]:
+    """Like `stream`, but several folders give the labels and groups that they give in training."""
+    paths = as_list(paths)
+    if sum(Path(path).is_dir() for path in paths) < 2:
+        return stream(paths, options)
+    return chain.from_iterable(starmap(stream, label_sources(paths, options)))
 
 
 def promised_classes(path: str, options: ReadOptions) -> dict[str, list[str]]:

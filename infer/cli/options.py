@@ -3,6 +3,7 @@
 import glob
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -20,14 +21,15 @@ Function = Callable[..., int]
 
 
 def positive_float(text: str) -> float:
-    if not 0 < float(text) < math.inf:  # click's FloatRange lets NaN through.
-        raise ValueError(f"{text!r} is not a positive number")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:  # click's FloatRange lets NaN through.
+            return float(text)
+    raise click.BadParameter(f"{text!r} is not a positive number")
 
 
 def positive_int(text: str | int) -> int:
     if not str(text).isdecimal() or int(text) < 1:
-        raise ValueError(f"{text!r} is not a positive whole number")
+        raise click.BadParameter(f"{text!r} is not a positive whole number")
     return int(text)
 
 

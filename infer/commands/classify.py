@@ -58,12 +58,13 @@ def command(
 
     FILE is a file or a folder; - is wide CSV on standard input.
     """
+    from ramankit import spectra
     from ramankit.infer import report
     from ramankit.infer.checks import check, expected_class
     from ramankit.infer.classifier import Classifier
     from ramankit.infer.formats import open_writer, style_of
     from ramankit.infer.predictions import Prediction
-    from ramankit.spectra import Unreadable, input_files, stream
+    from ramankit.spectra import Unreadable, input_files
 
     for path in filter(None, (output, picture)):
         check_output(path, [model, *filter(None, [reading.axis]), *input_files(files)])
@@ -83,7 +84,7 @@ def command(
         if "-" in files:  # Ctrl-C ends an acquisition, and its spectra cannot be read again: keep the results.
             stack.push(lambda kind, *_: kind is KeyboardInterrupt and bool(+totals))
         advance = _progress(stack, shown=sys.stderr.isatty() and bool(output or by or not sys.stdout.isatty()))
-        for part in stream(files, reading):
+        for part in (spectra.stream_as_labelled if by == "group" else spectra.stream)(files, reading):
             answers: Sequence[Prediction]
             if isinstance(part, Unreadable):
                 log.error("%s: %s", part.source, part.reason)
@@ -101,8 +102,8 @@ def command(
         finished = True
 
     if finished:
-        spectra = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
-        log.info("%s on %s: %s", spectra, classifier.device, _listed(totals))
+        total = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
+        log.info("%s on %s: %s", total, classifier.device, _listed(totals))
     if results:
         log.info("as %s: %s", expected, _listed(results))
     if plot:

@@ -2,8 +2,6 @@
 
 import logging
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
 
 import click
 
@@ -29,19 +27,15 @@ def command(files: tuple[str, ...], output: str, reading: ReadOptions) -> int:
 
     FILE is a file, a folder or a manifest.
     """
-    from ramankit.spectra import Unreadable, input_files, stream, write
-    from ramankit.spectra.collection import as_list
-    from ramankit.spectra.folders import label_sources
+    from ramankit.spectra import Unreadable, input_files, write
+    from ramankit.spectra.folders import stream_as_labelled
     from ramankit.spectra.resampling import combine
     from ramankit.spectra.writing import check_suffix
 
     check_suffix(output)
     check_output(output, input_files([*files, *filter(None, [reading.axis])], reading))
     parts, failed = [], False
-    # Class folders label the spectra as they do in training. Other paths are read as they stand, in order.
-    several = sum(Path(path).is_dir() for path in as_list(files)) > 1
-    sources = label_sources(as_list(files), reading) if several else [(path, reading) for path in files]
-    for part in chain.from_iterable(stream(*source) for source in sources):
+    for part in stream_as_labelled(files, reading):
         if isinstance(part, Unreadable):
             log.error("%s: %s", part.source, part.reason)
             failed = True

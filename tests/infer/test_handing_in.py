@@ -161,6 +161,14 @@ def test_by_group_needs_no_labels(model, known, tmp_path, infer):
     assert (status, found) == (0, [("'=p1", "PE", "2", "0"), ("p2", "PP", "0", "1")])
 
 
+def test_by_group_reads_a_wildcard_as_its_folder(model, known, tmp_path, infer):
+    for name in ("PE/patient1/a.csv", "PE/patient1/b.csv", "PP/patient2/a.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(tmp_path / name, known[name[:2]])
+    out = infer(*sorted(tmp_path.iterdir()), "--model", model, "--by", "group")[1]
+    assert [line.split()[0] for line in out.splitlines()] == ["group", "patient1", "patient2"]
+
+
 def test_particles_are_connected_pixels_of_one_answer():
     found = find_particles(mapped())
     expected = [("PE", 5), ("(unknown)", 4), ("PP", 3), ("PE + PP", 2), ("PP", 2), ("PE", 2)]
