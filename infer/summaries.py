@@ -16,8 +16,8 @@ WIDEST_JSON_MATRIX = 5000  # A library may have more, and the matrix would fill 
 Scores = Mapping[str, Any]
 
 
-def training_summary(evaluation: Evaluation) -> list[str]:
-    """Lines to log after training, on the held-out answers."""
+def training_summary(evaluation: Evaluation, chose_model: bool = False) -> list[str]:
+    """Lines to log after training, on the held-out answers. `chose_model`: they also chose among the models trained."""
     summary = evaluation.summary()
     lines = [
         f"held-out accuracy {summary['accuracy']:.1%} (95% interval {_span(summary['accuracy_interval'])}); "
@@ -28,6 +28,8 @@ def training_summary(evaluation: Evaluation) -> list[str]:
     if summary["chance"] > 1.2 * summary["balanced_chance"]:
         balanced = with_interval(summary, "balanced_accuracy")
         lines.insert(1, f"balanced accuracy {balanced}; chance is {summary['balanced_chance']:.1%}")
+    if chose_model:
+        lines.append("they also chose the epoch and the grid point, so the scores are optimistic")
     return lines + chance_warnings(evaluation)
 
 

@@ -27,7 +27,7 @@ from ramankit.train import diagnostics, inputs
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.provenance import extended, mark_seen
-from ramankit.train.recipes import RECIPES
+from ramankit.train.recipes import RECIPES, Recipe
 from ramankit.train.settings import MAX_ERROR, Settings
 
 log = logging.getLogger(__name__)
@@ -107,9 +107,11 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.array([labels.get(name, name) for name in first.classes])
         return self
 
-    def fit_stages(self, stages: Sequence[Labelled], settings: Settings | None = None) -> Self:
-        """Train on spectra that are on the model's axis already. The benchmark's `settings` overrule the parameters."""
-        self._train(stages, settings or self.settings(), None)
+    def fit_stages(
+        self, stages: Sequence[Labelled], settings: Settings | None = None, recipe: Recipe | None = None
+    ) -> Self:
+        """Train on spectra that are on the model's axis already. The benchmark brings its `settings` and `recipe`."""
+        self._train(stages, settings or self.settings(), None, recipe)
         self.classes_, self.has_axis_ = np.array(stages[0].classes), True
         return self
 
@@ -202,9 +204,11 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "checkpoint_")
 
-    def _train(self, stages: Sequence[Labelled], settings: Settings, warnings: list[str] | None) -> None:
+    def _train(
+        self, stages: Sequence[Labelled], settings: Settings, warnings: list[str] | None, recipe: Recipe | None = None
+    ) -> None:
         """Without `warnings` so far, it neither looks for any nor logs."""
-        recipe, first = RECIPES[settings.recipe], stages[0]
+        recipe, first = recipe or RECIPES[settings.recipe], stages[0]
         if len(first.classes) < recipe.fewest_classes:
             raise DataError(f"training needs at least two classes, and there is one class, {first.classes[0]}")
         if len(first.classes) > recipe.most_classes:
@@ -227,7 +231,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.checkpoint_, self.held_out_, self.evaluation_ = trained.checkpoint, trained.held_out, trained.evaluation
         self.refitted_ = trained.refitted
         if warnings is not None:
-            for line in training_summary(self.evaluation_) if self.evaluation_ else ():
+            for line in training_summary(self.evaluation_, settings.recipe == "paper") if self.evaluation_ else ():
                 log.info("%s", line)
             self._warn(diagnostics.outcome_warnings(trained, self.pretrained))
 

@@ -23,6 +23,7 @@ from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import with_exemplars
 from ramankit.train.outcome import Fitted, Trained, conclude
+from ramankit.train.search import GridSearch
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import split, validation_rows
 
@@ -37,7 +38,7 @@ FAMILIAR = 0.95
 DEFAULT_MODEL = "sanet"
 
 
-class Trial(NamedTuple):
+class Candidate(NamedTuple):
     accuracy: float
     scorer: Single
     history: loop.History
@@ -60,17 +61,17 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     if pretrained:
         config = pretrained.config | {"classes": config["classes"], "inverse_temperature": 1.0}
         splits[0] = with_exemplars(splits[0][0], pretrained), splits[0][1]
-    points, best = grid(settings.batch_size, settings.lr), None
-    for batch_size, lr in points:
-        trial = _trial(splits, settings, config, batch_size, lr, pretrained)
-        if len(points) > 1:
+    search, best = GridSearch(grid(settings.batch_size, settings.lr)), None
+    while pending := search.pending():
+        point = pending[0]
+        candidate = _train_at(splits, settings, config, *point, pretrained)
+        search.accuracies[point] = candidate.accuracy if candidate else None
+        if len(search.points) > 1:
             log.info(
-                "batch %d, rate %g: %s", batch_size, lr, f"validation {trial.accuracy:.1%}" if trial else "diverged"
+                "batch %d, rate %g: %s", *point, f"validation {candidate.accuracy:.1%}" if candidate else "diverged"
             )
-        if trial and (best is None or trial.accuracy > best.accuracy):
-            best = trial
-        if best and best.accuracy == 1:
-            break
+        if search.best == point:
+            best = candidate
     if best is None:
         raise RamanError("training diverged; try a smaller --lr")
 
@@ -96,14 +97,14 @@ def fitted_single(
     )
 
 
-def _trial(
+def _train_at(
     splits: Sequence[tuple[Labelled, Labelled]],
     settings: Settings,
     config: dict[str, Any],
     batch_size: int,
     lr: float,
     pretrained: Checkpoint | None,
-) -> Trial | None:
+) -> Candidate | None:
     device = choose_device(settings.device)
     history: loop.History = []
     with reproducible(settings.seed, device):
@@ -128,7 +129,7 @@ def _trial(
             history += (record | {"stage": number} for record in records)
     accuracy = max(record["validation_accuracy"] for record in records)
     point = {"batch_size": batch_size, "lr": lr, "precision": "bfloat16" if bfloat16 else "float32"}
-    return Trial(accuracy, scorer.cpu(), history, point)
+    return Candidate(accuracy, scorer.cpu(), history, point)
 
 
 def _shuffled(spectra: Tensor, targets: Tensor, batch_size: int) -> Iterator[loop.Batch]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ramankit.errors import UsageError
+from ramankit.errors import RamanError, UsageError
 from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option
@@ -42,8 +42,9 @@ def command(
 
     DATA is labelled files or folders, or a results folder.
     """
-    from ramankit.infer import Classifier, evaluate, results
+    from ramankit.infer import Classifier, evaluate
     from ramankit.infer.answers import answer_paths, origins_of, write_answers
+    from ramankit.infer.benchmark import results
     from ramankit.infer.fingerprints import count_trained_on
     from ramankit.infer.summaries import as_json, describe
     from ramankit.spectra import Unreadable, input_files, read_labelled
@@ -52,7 +53,7 @@ def command(
         if len(data) == 1 and results.is_results_folder(data[0]):
             if report or answers:
                 raise UsageError("--report and --answers need --model; a results folder has its own")
-            return results.print_tables(data[0], style, device, threads)
+            return _rebuild_tables(Path(data[0]), style, device, threads)
         raise UsageError(f"give --model, or one results folder: {data[0]} holds no {results.INDEX}")
     if report:
         from ramankit.infer.report import model_report  # Now, so that a missing extra costs no work.
@@ -88,3 +89,14 @@ def command(
         model_report(report, classifier, evaluation, parts, notes=notes)
         log.info("wrote %s", report)
     return 1 if unreadable or lost else 0
+
+
+def _rebuild_tables(folder: Path, style: str, device: str, threads: int | None) -> int:
+    from ramankit.infer.benchmark import results, scoring, tables
+
+    recorded = results.read_results(folder)
+    if not results.rows(recorded):
+        raise RamanError(f"{folder}: holds no finished model yet")
+    tasks = scoring.rescore(folder, recorded, device, threads)
+    print(json.dumps(tables.as_json(tasks)) if style == "json" else tables.describe(tasks))
+    return 0 if len(results.rows(tasks)) == len(results.rows(recorded)) else 1

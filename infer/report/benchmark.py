@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from ramankit.files import StrPath
-from ramankit.infer import tables
+from ramankit.infer.benchmark import published, tables
+from ramankit.infer.benchmark.results import Result, TaskResults, read_results
+from ramankit.infer.report.charts import roc_chart
 from ramankit.infer.report.drawing import embedded, shortened, unit_height
 from ramankit.infer.report.page import write_page
-from ramankit.infer.results import Result, TaskResults, read_results
 from ramankit.spectra import Unreadable, stream
 from ramankit.text import printable
 
 EXAMPLES = 3  # Classes, shown in each subset
+ROC_CLASSES = 12
 WIDTH = 10.5
 
 Runs = Mapping[str, Sequence[Result]]  # By model
@@ -29,7 +30,7 @@ Runs = Mapping[str, Sequence[Result]]  # By model
 def benchmark_report(folder: StrPath) -> Path:
     """Write `folder`/report.html from the recorded results, and return its path."""
     folder = Path(folder)
-    tasks = [task for task in read_results(folder) if task.results]
+    tasks = [task for task in read_results(folder) if not task.fold_of and (task.results or task.pooled)]
     models = dict.fromkeys(result.model for task in tasks for result in task.results)
     colours = dict(zip(models, cycle(map(colormaps["tab10"], range(10))), strict=False))
     sections = []
@@ -44,18 +45,29 @@ def benchmark_report(folder: StrPath) -> Path:
                 "runs": runs,
                 "learning": any(result.history for result in task.results) and _learning_chart(runs, colours),
                 "latency": timed and _latency_chart(task, runs, colours),
+                "roc": _roc_charts(task),
                 "examples": _examples(folder, task),
             }
         )
     path = folder / "report.html"
-    write_page(path, "benchmark.html", sections=sections, tables=tables, over_runs=_over_runs)
+    write_page(path, "benchmark.html", sections=sections, tables=tables, published=published)
     return path
 
 
-def _over_runs(results: Sequence[Result], subset: str, metric: str) -> tuple[float, float | None]:
-    """The mean and, of several runs, the standard deviation."""
-    values = [getattr(result.scores[subset], metric) for result in results]
-    return fmean(values), stdev(values) if len(values) > 1 else None
+def _roc_charts(task: TaskResults) -> dict[str, str]:
+    """For each class, the first run of every model. Of two classes, one curve is the other's mirror image."""
+    scores = {each.model: each.scores for each in task.pooled if each.run == 1}
+    first = next(iter(scores.values()), {})
+    classes = list(first.get("roc") or ())
+    charts = {}
+    for name in classes[1:] if len(classes) == 2 else classes[:ROC_CLASSES]:
+        panels = {
+            title: {model: tuple(each[key][name].values()) for model, each in scores.items()}
+            for title, key in (("By spectrum", "roc"), ("By group vote", "roc_by_group"))
+            if name in (first[key] or ())
+        }
+        charts[name] = roc_chart(panels)
+    return charts
 
 
 def _examples(folder: Path, task: TaskResults) -> dict[str, dict[str, Any]]:
@@ -104,7 +116,7 @@ def _latency_chart(task: TaskResults, runs: Runs, colours: Mapping[str, Any]) ->
         first = first or axes
         for (model, results), marker in zip(runs.items(), cycle("osD^vPX"), strict=False):
             if cost := results[0].cost:
-                accuracy = _over_runs(results, subset.name, "accuracy")[0]
+                accuracy = tables.over_runs(results, subset.name, "accuracy")[0]
                 axes.plot(cost.latency_ms, accuracy, marker, color=colours[model], markersize=8, label=_name(model))
         low, high = axes.get_xlim()
         axes.set(title=_name(subset.name), xlim=(low / 2, high * 2))

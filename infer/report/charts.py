@@ -1,10 +1,12 @@
 """The charts of a model's report."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.sparse import csr_array
 
@@ -55,21 +57,21 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
 
 
 @embedded
-def roc_chart(evaluations: Mapping[str, Evaluation]) -> Figure:
-    """A panel for each titled evaluation, with a curve for each class."""
-    figure = Figure((2.6 + 3.9 * len(evaluations), 3.9))
-    lines: dict[str, Any] = {}
-    for number, (title, evaluation) in enumerate(evaluations.items(), 1):
-        axes = figure.add_subplot(1, len(evaluations), number, aspect="equal", title=title)
+def roc_chart(panels: Mapping[str, Mapping[str, Sequence[Any]]]) -> Figure:
+    """Titled panels of named curves, each its false and true positive rates. A name has one colour throughout."""
+    figure = Figure((2.6 + 3.9 * len(panels), 3.9))
+    names = dict.fromkeys(name for curves in panels.values() for name in curves)
+    colours = dict(zip(names, cycle(COLOURS), strict=False))
+    for number, (title, curves) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(1, len(panels), number, aspect="equal", title=title)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-        curves = evaluation.roc_curves()
         for name, curve in curves.items():
-            colour = COLOURS[list(lines | {name: None}).index(name)]
-            lines[name] = axes.plot(*curve, color=colour, linewidth=1.4)[0]
+            axes.plot(*curve, color=colours[name], linewidth=1.4)
         axes.set(xlabel="1 - specificity", ylabel="sensitivity")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
-    figure.legend(lines.values(), [shortened(printable(name), 30) for name in lines], loc="outside right center")
+    lines = [Line2D([], [], color=colour) for colour in colours.values()]
+    figure.legend(lines, [shortened(printable(name), 30) for name in names], loc="outside right center")
     return figure
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import grey_opening, uniform_filter1d
 from scipy.sparse import csr_array
 
 from ramankit.files import StrPath
@@ -18,6 +17,7 @@ from ramankit.infer.report.drawing import COLOURS, unit_height
 from ramankit.infer.report.page import write_page
 from ramankit.infer.report.pool import Pool
 from ramankit.spectra import Spectra
+from ramankit.whittaker import baseline_corrected
 
 DRAWN_CLASSES = 30
 TABLED_CLASSES = 200
@@ -75,7 +75,10 @@ def model_report(
     portraits = []
     for number in drawn:
         spectra = pool.scaled(valid[y_true[valid] == number][:AVERAGED])
-        quantiles, target = np.quantile(_without_baseline(spectra), (0.1, 0.5, 0.9), axis=0), targets[number]
+        quantiles, target = (
+            np.quantile(unit_height(baseline_corrected(spectra).clip(0)), (0.1, 0.5, 0.9), axis=0),
+            targets[number],
+        )
         bands = (
             [] if target < 0 else probing.weigh_bands(classifier, pool.axis, quantiles[1], spectra[:per_class], target)
         )
@@ -88,7 +91,7 @@ def model_report(
     scored = {"By spectrum": evaluation}
     if evaluation.votes and len(evaluation.votes.y_true) < len(y_true):
         scored["By group vote"] = evaluation.votes
-    ranked = {title: each for title, each in scored.items() if 1 < len(np.unique(each.y_true)) <= len(COLOURS)}
+    ranked = {t: each.roc_curves() for t, each in scored.items() if 1 < len(np.unique(each.y_true)) <= len(COLOURS)}
     summary = evaluation.summary()
     write_page(
         path,
@@ -118,13 +121,6 @@ def model_report(
         disturbed=len(sample),
         **_doubtful(evaluation, pool, known),
     )
-
-
-def _without_baseline(spectra: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For the eye only: under differing fluorescence, a class's bands would hardly show."""
-    width = spectra.shape[1] // 10
-    floor = grey_opening(uniform_filter1d(spectra, 5), (1, width), mode="nearest")
-    return unit_height((spectra - np.minimum(floor, uniform_filter1d(floor, width, mode="nearest"))).clip(0))
 
 
 def _weakest_first(evaluation: Evaluation, numbers: Rows) -> Rows:

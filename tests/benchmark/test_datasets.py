@@ -149,7 +149,7 @@ def test_a_bad_file_is_named(load, data, damage, cause):
 
 def test_shipped_figures_are_the_published_ones(shared):
     reference = shared / "reference"
-    shipped = files("ramankit.infer").joinpath("published_scores.csv")
+    shipped = files("ramankit.infer.benchmark").joinpath("published_scores.csv")
     assert shipped.read_text("utf-8") == (reference / "published.csv").read_text("utf-8")
     listed = csv.DictReader((reference / "mlrod_files.csv").read_text("utf-8").splitlines())
     assert [(file.name, file.spectra, file.url.rpartition("/")[2]) for file in DATASETS["mlrod"].files] == [

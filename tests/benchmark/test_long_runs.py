@@ -12,7 +12,7 @@ import pytest
 from benchmark_data import write_table, write_task
 from filelock import FileLock
 
-from ramankit.infer.results import read_results
+from ramankit.infer.benchmark.results import read_results
 
 ROOT = Path(__file__).parents[2]
 OWN = "examples.own_network:SmallCNN"

@@ -12,10 +12,10 @@ from benchmark_data import write_api, write_bacteria, write_mlrod
 
 from ramankit.export import Checkpoint
 from ramankit.infer import Classifier
+from ramankit.infer.benchmark.published import published_scores
+from ramankit.infer.benchmark.results import read_results
 from ramankit.infer.commands import main as infer
-from ramankit.infer.results import read_results
-from ramankit.infer.tables import published_scores
-from ramankit.train.benchmark.plan import Plan
+from ramankit.train.benchmark.experiment import Experiment
 from ramankit.train.benchmark.tasks import PAPER_TASKS, load_task
 from ramankit.train.benchmark.trials import Outcome, Record
 from ramankit.train.commands.benchmark import MODELS
@@ -25,68 +25,68 @@ API = load_task("api")
 
 
 @pytest.fixture
-def plan(tmp_path):
-    return Plan([API], [], Settings(recipe="paper"), tmp_path)
+def experiment(tmp_path):
+    return Experiment([API], [], Settings(recipe="paper"), tmp_path)
 
 
-def search(plan):
-    return plan.contest(API, "data", "sanet", 1, plan.grid(API, "sanet"))
+def start(experiment):
+    return experiment.search(API, "data", "sanet", 1, experiment.grid(API, "sanet"))
 
 
-def finish(contest, index, accuracy):
-    trial = contest.trials[index]
-    contest.enter(trial, Outcome(Record(trial.point, "float32", accuracy, 1.0, []), b"weights"))
+def finish(search, index, accuracy):
+    trial = search.points[index]
+    search.enter(trial, Outcome(Record(trial.point, "float32", accuracy, 1.0, []), b"weights"))
 
 
-def test_the_grids(plan):
-    def points(plan, model):
-        return [tuple(point.values()) for point in plan.grid(API, model)]
+def test_the_grids(experiment):
+    def points(experiment, model):
+        return [tuple(point.values()) for point in experiment.grid(API, model)]
 
-    assert points(plan, "sanet") == [(size, lr) for size in (32, 128, 512) for lr in (1e-3, 1e-4, 1e-5)]
-    assert points(plan, "svc") == [(c, kernel) for c in (0.1, 1, 10) for kernel in ("linear", "rbf", "sigmoid")]
-    assert points(plan, "forest") == [(trees, depth) for trees in (100, 300, 500) for depth in ("none", 10, 20)]
-    fixed = replace(plan, settings=replace(plan.settings, lr=0.5))
+    assert points(experiment, "sanet") == [(size, lr) for size in (32, 128, 512) for lr in (1e-3, 1e-4, 1e-5)]
+    assert points(experiment, "svc") == [(c, kernel) for c in (0.1, 1, 10) for kernel in ("linear", "rbf", "sigmoid")]
+    assert points(experiment, "forest") == [(trees, depth) for trees in (100, 300, 500) for depth in ("none", 10, 20)]
+    fixed = replace(experiment, settings=replace(experiment.settings, lr=0.5))
     assert points(fixed, "sanet") == [(32, 0.5), (128, 0.5), (512, 0.5)]
-    assert points(replace(plan, published_grid=True), "transformer") == [(512, 1e-5)]
+    assert points(replace(experiment, published_grid=True), "transformer") == [(512, 1e-5)]
 
 
 @pytest.mark.parametrize("task", [load_task(name) for name in PAPER_TASKS], ids=PAPER_TASKS)
-def test_each_published_point_lies_on_its_grid(plan, task):
+def test_each_published_point_lies_on_its_grid(experiment, task):
     for model in MODELS:
-        (point,) = replace(plan, published_grid=True).grid(task, model)
-        assert point in plan.grid(task, model)
+        (point,) = replace(experiment, published_grid=True).grid(task, model)
+        assert point in experiment.grid(task, model)
 
 
-def test_the_first_to_reach_a_score_keeps_it_and_alone_keeps_its_checkpoint(plan):
-    contest = search(plan)
+def test_the_first_to_reach_a_score_keeps_it_and_alone_keeps_its_checkpoint(experiment):
+    search = start(experiment)
     for index, accuracy in ((0, 0.5), (5, 0.9), (2, 0.9), (7, 0.9)):
-        finish(contest, index, accuracy)
-    resumed = search(plan)
-    assert resumed.leader == contest.trials[2]
-    assert list(plan.out.rglob("*.pt")) == [resumed.leader.checkpoint]
-    assert resumed.pending() == [contest.trials[index] for index in (1, 3, 4, 6, 8)]
+        finish(search, index, accuracy)
+    resumed = start(experiment)
+    assert resumed.best == search.points[2]
+    assert list(experiment.out.rglob("*.pt")) == [resumed.best.checkpoint]
+    assert resumed.pending() == [search.points[index] for index in (1, 3, 4, 6, 8)]
 
 
-def test_points_after_a_perfect_score_are_not_tried(plan):
-    contest = search(plan)
-    finish(contest, 1, 1.0)
-    assert contest.pending() == contest.trials[:1]
+def test_points_after_a_perfect_score_are_not_tried(experiment):
+    search = start(experiment)
+    finish(search, 1, 1.0)
+    assert search.pending() == search.points[:1]
 
 
-def test_a_beaten_point_is_trained_again_only_if_it_is_wanted_alone(plan):
-    contest = search(plan)
-    finish(contest, 0, 0.5)
-    narrow = replace(plan, published_grid=True)
-    assert search(narrow).pending() == []
-    finish(contest, 1, 0.6)
-    assert search(narrow).pending() == contest.trials[:1]
+def test_a_beaten_point_is_trained_again_only_if_it_is_wanted_alone(experiment):
+    search = start(experiment)
+    finish(search, 0, 0.5)
+    narrow = replace(experiment, published_grid=True)
+    assert start(narrow).pending() == []
+    finish(search, 1, 0.6)
+    assert start(narrow).pending() == search.points[:1]
 
 
 @pytest.mark.parametrize("change", [{"seed": 1}, {"epochs": 3}, {"precision": "bfloat16"}, {"recipe": "robust"}])
-def test_other_settings_never_share_a_trial(plan, change):
-    changed = replace(plan, settings=replace(plan.settings, **change))
+def test_other_settings_never_share_a_trial(experiment, change):
+    changed = replace(experiment, settings=replace(experiment.settings, **change))
     point = [{"batch_size": 32, "lr": 1e-3}]
-    assert len({each.contest(API, "data", "sanet", 1, point).trials[0].stem for each in (plan, changed)}) == 2
+    assert len({each.search(API, "data", "sanet", 1, point).points[0].stem for each in (experiment, changed)}) == 2
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,9 @@
 import base64
 import re
 
+from ramankit.infer.benchmark.published import published_scores, published_sizes
+from ramankit.infer.benchmark.results import Footprint, Result, Score, Subset, TaskResults, write_results
 from ramankit.infer.report import benchmark_report
-from ramankit.infer.results import Cost, Result, Score, Subset, TaskResults, write_results
-from ramankit.infer.tables import published_scores, published_sizes
 from ramankit.spectra import write
 from ramankit.train.commands import main
 
@@ -18,7 +18,7 @@ def test_results_stand_beside_the_published_figures(awkward, tmp_path):
 
     def result(model, run, accuracy):
         scores = {"granite_0": Score(accuracy, 0.5, ["<b>", "=1+1"], [[41, 9], [0, 50]])}
-        cost = Cost(1234, 5678, 0.5, "cpu") if run == 1 else None
+        cost = Footprint(1234, 5678, 0.5, "cpu") if run == 1 else None
         return Result(model, run, "m.onnx", {"lr": 0.001}, "float32", 0.9, 1, 1, [], history, scores, cost)
 
     task = TaskResults(

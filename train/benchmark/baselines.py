@@ -1,9 +1,10 @@
-"""The support vector and random forest baselines.
+"""The baselines: a support vector classifier, a random forest and PLS-DA.
 
 scikit-learn fits them. Each is then restated as a module of tensors, so that it is checkpointed without pickle,
 exported and scored exactly like a network.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -11,18 +12,22 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 from torch import Tensor, nn
 
 from ramankit.export import Checkpoint
-from ramankit.infer.results import Point
+from ramankit.infer.benchmark.results import Point
 from ramankit.models.networks.network import Cost, Network
+from ramankit.models.preprocessing.baseline import Baseline
+from ramankit.models.preprocessing.snv import snv
 from ramankit.models.scorer import Scores
 from ramankit.models.single import Single
 from ramankit.train.data import Labelled
-from ramankit.train.outcome import conclude
+from ramankit.train.outcome import Trained, conclude
 from ramankit.train.paper import fitted_single
+from ramankit.train.recipes import Recipe
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import validation_rows
 
@@ -31,8 +36,10 @@ DEPTHS: tuple[int | str, ...] = ("none", 10, 20)
 GRIDS: dict[str, list[Point]] = {
     "svc": [{"C": c, "kernel": kernel} for c, kernel in product((0.1, 1, 10), KERNELS)],
     "forest": [{"trees": trees, "depth": depth} for trees, depth in product((100, 300, 500), DEPTHS)],
+    "plsda": [{"components": count} for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)],
 }
-NETWORKS = {"svc": f"{__name__}:SupportVectors", "forest": f"{__name__}:Forest"}
+NETWORKS = {"svc": f"{__name__}:SupportVectors", "forest": f"{__name__}:Forest", "plsda": f"{__name__}:PLSDA"}
+RESPONSE_SCALE = 5.0  # From PLS-DA's responses, which lie near 0 and 1, to logits
 
 
 class Restated(Network):
@@ -58,7 +65,8 @@ class Restated(Network):
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         for key, tensor in state.items():
-            self.register_buffer(key.removeprefix(prefix), tensor)
+            if "." not in (name := key.removeprefix(prefix)):  # A submodule loads its own.
+                self.register_buffer(name, tensor)
 
 
 class SupportVectors(Restated):
@@ -158,14 +166,51 @@ class Forest(Restated):
         return Cost(len(self.thresholds), 0)
 
 
-def train(name: str, point: Point, data: Labelled, settings: Settings) -> Checkpoint:
-    config: dict[str, Any] = {"network": NETWORKS[name], "points": len(data.axis), "classes": len(data.classes)}
-    held_out = validation_rows(data, settings.seed)
-    scorer, spectra = Single(**config), data.take(~held_out).scaled()
-    assert isinstance(scorer.network, Restated)
-    scorer.network.fit(spectra.numpy(), data.targets[~held_out], point, settings.seed)
-    scorer.learn_components(spectra)
-    batches = [scorer(batch)[:2] for batch in data.take(held_out).scaled().split(128)]
-    scores = Scores(*map(torch.cat, zip(*batches, strict=True)))
-    fitted = fitted_single(scorer, config, held_out, scores, {**point, "precision": scorer.network.precision})
-    return conclude(replace(fitted, architecture=name), [data], replace(settings, recipe="paper"), None).checkpoint
+class PLSDA(Restated):
+    """Partial least squares discriminant analysis, after baseline correction, SNV and mean centring."""
+
+    precision = "float32"
+    coefficients: Tensor  # [classes, points]
+    intercepts: Tensor
+
+    def __init__(self, points: int, classes: int) -> None:
+        super().__init__(points, classes)
+        self.baseline = Baseline(points)
+
+    def preprocess(self, spectra: Tensor) -> Tensor:
+        return snv(spectra - self.baseline(spectra))
+
+    def fit(self, spectra: NDArray[np.float32], targets: NDArray[np.int64], point: Point, seed: int) -> None:
+        rows = self.preprocess(torch.from_numpy(spectra)).double().numpy()
+        # Components beyond the data's rank would be fitted to rounding errors.
+        rank = np.linalg.matrix_rank(rows - rows.mean(0), tol=1e-3)
+        fitted = PLSRegression(int(np.clip(rank, 1, point["components"])), scale=False)
+        fitted.fit(rows, (targets[:, None] == np.unique(targets)).astype(np.float64))
+        intercepts = fitted.predict(np.zeros_like(rows[:1]))[0]
+        self.keep(targets, coefficients=fitted.coef_.astype(np.float32), intercepts=intercepts.astype(np.float32))
+
+    def shares(self, spectra: Tensor) -> Tensor:
+        responses = nn.functional.linear(self.preprocess(spectra), self.coefficients, self.intercepts)
+        return (RESPONSE_SCALE * responses).softmax(1)
+
+    def cost(self) -> Cost:
+        return Cost(self.coefficients.numel() + self.intercepts.numel(), self.coefficients.numel())
+
+
+def recipe(name: str, point: Point) -> Recipe:
+    """Fits a baseline at one grid point, on the last stage alone."""
+
+    def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
+        data = stages[-1]
+        config: dict[str, Any] = {"network": NETWORKS[name], "points": len(data.axis), "classes": len(data.classes)}
+        held_out = validation_rows(data, settings.seed)
+        scorer, spectra = Single(**config), data.take(~held_out).scaled()
+        assert isinstance(scorer.network, Restated)
+        scorer.network.fit(spectra.numpy(), data.targets[~held_out], point, settings.seed)
+        scorer.learn_components(spectra)
+        batches = [scorer(batch)[:2] for batch in data.take(held_out).scaled().split(128)]
+        scores = Scores(*map(torch.cat, zip(*batches, strict=True)))
+        fitted = fitted_single(scorer, config, held_out, scores, {**point, "precision": scorer.network.precision})
+        return conclude(replace(fitted, architecture=name), [data], replace(settings, recipe="paper"), None)
+
+    return Recipe(train)

@@ -6,11 +6,15 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ramankit.errors import RamanError
+from ramankit.export.checkpoint import Provenance
+from ramankit.infer.answers import Origin, origins_of
 from ramankit.rules import AVERAGE, LINEAR
 from ramankit.spectra import Spectra, Unreadable, input_files, match_labels, read_labelled, resample
 from ramankit.spectra.spectrum import Axis
@@ -19,7 +23,9 @@ from ramankit.train.benchmark.tasks import Task
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.datasets import DATASETS
 from ramankit.train.datasets.loading import LocalCopy
-from ramankit.train.splitting import split, validation_rows
+from ramankit.train.diagnostics import some
+from ramankit.train.provenance import extended, mark_seen
+from ramankit.train.splitting import cross_validation_folds, independent, single_group_classes, split, validation_rows
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +60,12 @@ class Pools:
         return digest([pool.digest() for pool in self.stages], self.quotas)
 
 
+class Fold(NamedTuple):
+    pools: Pools
+    test: Spectra
+    origins: list[Origin]  # Of the test spectra
+
+
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]
 
@@ -63,9 +75,10 @@ class TaskData:
         self.task = task
         self.files = LocalCopy(DATASETS[task.dataset], data or task.folder, cache) if task.dataset else Own(task, data)
         self.held_out: Spectra | None = None
+        self.origins: list[Origin] = []  # Of every spectrum read. Parts are renumbered to point into this.
         stages = self._gather([list(self._read(names)) for names in (task.train, task.finetune) if names])
         self.pools = Pools(stages, self._quotas(stages[-1], task.per_class) if task.per_class else None)
-        if not all(subset.files for subset in task.subsets.values()):
+        if not all(subset.files for subset in task.scored_subsets.values()):
             rest, test = split(self.pools.hold_out(seed), seed)
             self.pools = replace(self.pools, stages=[*stages[:-1], replace(rest, validation=None)])
             self.held_out = Spectra(test.axis, test.intensities, [test.classes[target] for target in test.targets])
@@ -82,11 +95,41 @@ class TaskData:
             labels += match_labels(_rename(part.labels or (), description.relabel), pool.classes)
         if not labels:
             raise RamanError(f"{self.task.name}: the subset {name} has no spectra")
-        if strangers := sorted(set(labels) - {*pool.classes, *description.merge}):
-            log.warning("%s, %s: never trained on, so always wrong: %s", self.task.name, name, ", ".join(strangers))
+        if unseen := sorted(set(labels) - {*pool.classes, *description.merge}):
+            log.warning("%s, %s: never trained on, so always wrong: %s", self.task.name, name, ", ".join(unseen))
         if unused := sorted(set(self.merges(name)) - {*pool.classes, *labels}):
             log.warning("%s, %s: nothing to merge is labelled %s", self.task.name, name, ", ".join(unused))
         return Spectra(pool.axis, np.concatenate(rows), labels)
+
+    def folds(self, seed: int) -> list[Fold]:
+        """Grouped k-fold cross-validation of the last stage. With fewer groups than folds, each group is one."""
+        *earlier, last = self.pools.stages
+        if not self.task.folds:
+            return []
+        if len(alone := single_group_classes(last.targets, last.groups)):
+            raise RamanError(
+                f"{self.task.name}: cross-validation needs two groups of each class, and there is one of "
+                f"{some(last.classes[number] for number in alone)}; add a group, or ignore that class"
+            )
+        marked = mark_seen(last, reduce(extended, earlier, Provenance()))
+        numbers = cross_validation_folds(marked, self.task.folds, seed)
+        scored = independent(marked, numbers)
+        if not scored.any():
+            raise RamanError(f"{self.task.name}: every spectrum or its group would be both trained on and scored")
+        if not scored.all():
+            spectra = counted(int((~scored).sum()), "spectrum", "spectra")
+            log.warning(
+                "%s: cross-validation cannot score %s: copies, in the first stage's groups, or a class's only ones",
+                *(self.task.name, spectra),
+            )
+        folds = []
+        for number in np.unique(numbers[scored]):
+            test = last.take(scored & (numbers == number))
+            labels = [test.classes[target] for target in test.targets]
+            origins = [self.origins[origin.position] for origin in (() if test.origins is None else test.origins)]
+            pools = replace(self.pools, stages=[*earlier, last.take(numbers != number)])
+            folds.append(Fold(pools, Spectra(test.axis, test.intensities, labels, test.named_groups()), origins))
+        return folds
 
     def merges(self, subset: str) -> dict[str, str]:
         merge, classes = self.task.subsets[subset].merge, self.pools.stages[0].classes
@@ -97,12 +140,14 @@ class TaskData:
             labels = match_labels(part.labels or (), self.task.ignore)
             kept = [index for index, label in enumerate(labels) if label not in self.task.ignore]
             if kept:
+                self.origins += map(origins_of([part]).__getitem__, kept)
                 yield Spectra(
                     part.axis,
                     part.intensities if len(kept) == len(part) else part.intensities[kept],
                     _rename((labels[index] for index in kept), self.task.relabel),
                     [part.groups[index] for index in kept] if part.groups else None,
                     source=part.source,
+                    first_index=len(self.origins) - len(kept),
                 )
 
     def _gather(self, stages: list[list[Spectra]]) -> list[Labelled]:

@@ -1,24 +1,39 @@
 """Keeping the results folder: its index, its scored subsets, and nothing that is no longer needed."""
 
 import hashlib
+import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from ramankit.errors import UsageError
-from ramankit.infer.results import INDEX, Result, Subset, TaskResults, is_results_folder, read_results, write_results
+from ramankit.files import write_text
+from ramankit.infer.answers import Origin
+from ramankit.infer.benchmark.results import (
+    INDEX,
+    Pooled,
+    Result,
+    Subset,
+    TaskResults,
+    is_results_folder,
+    read_results,
+    write_results,
+)
 from ramankit.spectra import Spectra, write
 from ramankit.train.benchmark.data import digest
-from ramankit.train.benchmark.plan import slug
+from ramankit.train.benchmark.experiment import slug
 
 log = logging.getLogger(__name__)
 
 CACHE = ".cache"
 HEX = "[0-9a-f]"
+
+R = TypeVar("R", Result, Pooled)
 
 
 class Folder:
@@ -27,11 +42,15 @@ class Folder:
         self.cache = path / CACHE
         self.tasks = {task.name: task for task in read_results(path)}
 
-    def store_subset(self, task: str, name: str, spectra: Spectra, merges: dict[str, str]) -> Subset:
+    def store_subset(
+        self, task: str, name: str, spectra: Spectra, merges: dict[str, str], origins: Sequence[Origin] = ()
+    ) -> Subset:
         content = digest(hashlib.sha256(spectra.intensities.data).hexdigest(), spectra.axis.tolist(), spectra.labels)
         file = f"{slug(task)}/{slug(name)}-{content}.h5"
         (self.path / file).parent.mkdir(exist_ok=True)
         write(self.path / file, spectra)
+        if origins:
+            write_text((self.path / file).with_suffix(".json"), json.dumps(origins))
         return Subset(name, file, len(spectra), merges)
 
     def open_task(self, task: TaskResults) -> None:
@@ -42,18 +61,29 @@ class Folder:
         self._list(task)
         if earlier:
             log.info("%s: the data or settings changed, so its earlier results leave the tables", task.name)
-            for file in {subset.file for subset in earlier.subsets} - {subset.file for subset in task.subsets}:
-                (self.path / slug(task.name) / Path(file).name).unlink(missing_ok=True)
+            self._remove_files(earlier, {subset.file for subset in task.subsets})
+
+    def folds(self, task: str) -> list[TaskResults]:
+        return [fold for fold in self.tasks.values() if fold.fold_of == task]
+
+    def keep_folds(self, task: str, names: Sequence[str]) -> None:
+        """Drop the folds of an earlier cross-validation that had more."""
+        for fold in self.folds(task):
+            if fold.name not in names:
+                del self.tasks[fold.name]
+                self._list(self.tasks[task])
+                self._remove_files(fold, set())
+
+    def set_pooled(self, task: str, model: str, pooled: list[Pooled], order: list[str]) -> None:
+        others = [each for each in self.tasks[task].pooled if each.model != model]
+        self._list(replace(self.tasks[task], pooled=_ordered(others + pooled, order)))
 
     def results(self, task: str, model: str) -> list[Result]:
         return [result for result in self.tasks[task].results if result.model == model]
 
     def set_results(self, task: str, model: str, results: list[Result], order: list[str]) -> None:
-        """Replace a model's results. Models come in `order`, whichever finished first, after any that are not in it."""
-        places = {name: place for place, name in enumerate(order)}
         others = [result for result in self.tasks[task].results if result.model != model]
-        ordered = sorted(others + results, key=lambda result: (places.get(result.model, -1), result.model, result.run))
-        self._list(replace(self.tasks[task], results=ordered))
+        self._list(replace(self.tasks[task], results=_ordered(others + results, order)))
 
     def prune(self, task: str, model: str, needed: set[Path]) -> None:
         """Delete the checkpoints of models that are no longer listed. Their ONNX files and records stay."""
@@ -72,9 +102,22 @@ class Folder:
             for path in self.path.glob(pattern):
                 path.unlink()
 
+    def _remove_files(self, task: TaskResults, kept: set[str]) -> None:
+        """Delete a task's subsets and out-of-fold answers, which no longer describe its data."""
+        home = self.path / slug(task.name)
+        stale = [home / Path(subset.file).name for subset in task.subsets if subset.file not in kept]
+        for path in [*stale, *(path.with_suffix(".json") for path in stale), *home.glob("*/answers-run*.csv")]:
+            path.unlink(missing_ok=True)
+
     def _list(self, task: TaskResults) -> None:
         self.tasks[task.name] = task
         write_results(self.path, list(self.tasks.values()))
+
+
+def _ordered(results: list[R], order: list[str]) -> list[R]:
+    """Models come in `order`, whichever finished first, after any that are not in it."""
+    places = {name: place for place, name in enumerate(order)}
+    return sorted(results, key=lambda result: (places.get(result.model, -1), result.model, result.run))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ramankit.errors import UsageError
-from ramankit.infer.results import Point
+from ramankit.infer.benchmark.results import Point
 from ramankit.spectra.options import ReadOptions
 
 PAPER_FOLDER = Path(__file__).with_name("paper_tasks")
@@ -23,8 +23,8 @@ class _Strict(BaseModel):
 
 class SubsetDescription(_Strict):
     files: Texts = []  # Without any, spectra are held out from `train`.
-    relabel: dict[str, str] = {}  # Renames the truth alone.
-    merge: dict[str, str] = {}  # Renames truth and prediction.
+    relabel: dict[str, str] = {}  # Renames the labels alone.
+    merge: dict[str, str] = {}  # Renames labels and best matches.
 
 
 class Task(_Strict):
@@ -42,6 +42,7 @@ class Task(_Strict):
     relabel: dict[str, str] = {}
     ignore: Texts = []
     per_class: int | None = Field(None, ge=1)
+    folds: int | None = Field(None, ge=2)
     read: ReadOptions = ReadOptions()
     published_grid: dict[str, Point] = {}
 
@@ -55,6 +56,11 @@ class Task(_Strict):
         if self.range and (self.points == "stored" or self.range[0] == self.range[1]):
             raise ValueError('range needs two different shifts, and cannot go with points = "stored"')
         return self
+
+    @property
+    def scored_subsets(self) -> dict[str, SubsetDescription]:
+        """Cross-validation takes the place of the default test set."""
+        return {} if self.folds and "subsets" not in self.model_fields_set else self.subsets
 
     @property
     def published(self) -> bool:

@@ -1,7 +1,8 @@
-"""One training at one grid point, and the contest between those of a run."""
+"""One training at one grid point, and the grid search of a run."""
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ import torch
 
 from ramankit.errors import RamanError
 from ramankit.files import atomic, write_text
-from ramankit.infer.results import Point
+from ramankit.infer.benchmark.results import Point
 from ramankit.train import RamanClassifier
 from ramankit.train.benchmark import baselines
 from ramankit.train.benchmark.data import Pools
+from ramankit.train.search import GridSearch
 from ramankit.train.settings import Settings
 
 
@@ -22,8 +24,8 @@ class Trial:
     task: str
     model: str
     run: int
-    point: Point
-    settings: Settings
+    point: Point = field(compare=False)
+    settings: Settings = field(compare=False)
     stem: Path  # Of its files. The name holds a hash of everything that the outcome depends on.
 
     @property
@@ -65,10 +67,8 @@ def execute(trial: Trial, pools: Pools, threads: int | None) -> Outcome | str:
     try:
         stages = pools.split(trial.settings.seed)
         start = time.perf_counter()
-        if trial.is_baseline:
-            checkpoint = baselines.train(trial.model, trial.point, stages[-1], trial.settings)
-        else:
-            checkpoint = RamanClassifier().fit_stages(stages, trial.settings).checkpoint_
+        recipe = baselines.recipe(trial.model, trial.point) if trial.is_baseline else None
+        checkpoint = RamanClassifier().fit_stages(stages, trial.settings, recipe).checkpoint_
         card, seconds = checkpoint.card, time.perf_counter() - start
         precision = card.training.get("precision", trial.settings.precision)
         record = Record(trial.point, precision, card.validation["accuracy"], seconds, checkpoint.history)
@@ -81,48 +81,37 @@ def reason(error: Exception) -> str:
     return str(error) if isinstance(error, RamanError) else f"{type(error).__name__}: {error}"
 
 
-@dataclass
-class Contest:
-    """The trials that compete for one result. Their files are its state, so a later process can take it up."""
+class StoredSearch(GridSearch[Trial]):
+    """A grid search whose files are its state, so that a later process can take it up."""
 
-    trials: list[Trial]
-    records: dict[Path, Record] = field(default_factory=dict)
-    failed: set[Path] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        for trial in self.trials:
-            try:
-                self.records[trial.stem] = Record(**json.loads(trial.stem.with_suffix(".json").read_bytes()))
-            except (FileNotFoundError, ValueError, TypeError):  # Never finished, or the record is damaged.
-                continue
-
-    @property
-    def leader(self) -> Trial | None:
-        """The best so far by validation accuracy. Of equals, the first in the grid, whichever finished first."""
-        finished = [trial for trial in self.trials if trial.stem in self.records]
-        return max(finished, key=lambda trial: self.records[trial.stem].validation_accuracy, default=None)
+    def __init__(self, trials: list[Trial]) -> None:
+        super().__init__(trials)
+        self.records: dict[Trial, Record] = {}
+        for trial in trials:
+            with suppress(FileNotFoundError, ValueError, TypeError):  # Never finished, or the record is damaged.
+                self._note(trial, Record(**json.loads(trial.stem.with_suffix(".json").read_bytes())))
 
     def pending(self) -> list[Trial]:
-        leader, rivals = self.leader, self.trials
-        if leader and self.records[leader.stem].validation_accuracy == 1:  # No later point can beat it.
-            rivals = rivals[: rivals.index(leader)]
-        untried = [trial for trial in rivals if trial.stem not in self.records and trial.stem not in self.failed]
-        if untried or leader is None or leader.checkpoint.exists() or leader.onnx.exists():
+        untried, best = super().pending(), self.best
+        if untried or best is None or best.checkpoint.exists() or best.onnx.exists():
             return untried
-        return [leader]  # It lost an earlier contest on a wider grid, and its checkpoint went.
+        return [best]  # It lost an earlier search on a wider grid, and its checkpoint went.
 
     def enter(self, trial: Trial, outcome: Outcome | str) -> None:
         if isinstance(outcome, str):
-            self.records.pop(trial.stem, None)
-            self.failed.add(trial.stem)
+            self.records.pop(trial, None)
+            self.accuracies[trial] = None
             return
-        # In this order, a kill at any moment leaves the leader on disk with its checkpoint.
-        self.records[trial.stem] = outcome.record
+        # In this order, a kill at any moment leaves the best trial on disk with its checkpoint.
+        self._note(trial, outcome.record)
         trial.stem.parent.mkdir(parents=True, exist_ok=True)
-        if self.leader == trial:
+        if self.best == trial:
             with atomic(trial.checkpoint) as draft:
                 draft.write_bytes(outcome.checkpoint)
         write_text(trial.stem.with_suffix(".json"), json.dumps(asdict(outcome.record)))
-        for rival in self.trials:
-            if rival != self.leader:
+        for rival in self.points:
+            if rival != self.best:
                 rival.checkpoint.unlink(missing_ok=True)
+
+    def _note(self, trial: Trial, record: Record) -> None:
+        self.records[trial], self.accuracies[trial] = record, record.validation_accuracy

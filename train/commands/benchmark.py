@@ -53,7 +53,7 @@ class ListCommand(Command):
     "model_names",
     multiple=True,
     metavar="NAME...",
-    help=f"{', '.join(MODELS)} (default: these seven), or package.module:Class",
+    help=f"{', '.join(MODELS)} (default: these seven), plsda, or package.module:Class",
 )
 @option("--runs", type=positive_int, default=1, metavar="N", help="runs at the best grid point")
 @option("--published-grid", is_flag=True, help="skip the search, and take the authors' best grid points")
@@ -82,13 +82,13 @@ def command(
     Run it again to go on where it stopped: a finished trial is never repeated. The tables go to standard output, and
     results.csv, report.html and each model's ONNX file to --out.
     """
+    from ramankit.infer.benchmark.results import read_results
+    from ramankit.infer.benchmark.tables import describe
     from ramankit.infer.report import benchmark_report
-    from ramankit.infer.results import read_results
-    from ramankit.infer.tables import describe
     from ramankit.spectra.collection import as_list
+    from ramankit.train.benchmark.experiment import Experiment
     from ramankit.train.benchmark.folder import claim
-    from ramankit.train.benchmark.plan import Plan
-    from ramankit.train.benchmark.runner import Runner
+    from ramankit.train.benchmark.runner import Benchmark
     from ramankit.train.benchmark.tasks import PAPER_TASKS, load_task
     from ramankit.train.compute import choose_device
 
@@ -99,12 +99,12 @@ def command(
     if data and not data.is_dir():
         raise UsageError(f"{data}: no such folder; `raman-train fetch` downloads the paper's data sets")
     settings = Settings(**choices)
-    plan = Plan(tasks, list(dict.fromkeys(models)), settings, out, data, runs, published_grid, ray, threads)
+    experiment = Experiment(tasks, list(dict.fromkeys(models)), settings, out, data, runs, published_grid, ray, threads)
     if ray in (None, "local"):
         choose_device(settings.device)  # Once, rather than as the failure of every trial.
 
     with claim(out) as folder:
-        failures = Runner(plan, folder).run()
+        failures = Benchmark(experiment, folder).run()
         print(describe(read_results(out)))
         benchmark_report(out)
     log.info("the results are in %s", out)

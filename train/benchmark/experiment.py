@@ -9,13 +9,13 @@ from typing import Any
 
 from ramankit import __version__
 from ramankit.errors import UsageError
-from ramankit.infer.results import Point
+from ramankit.infer.benchmark.results import Point
 from ramankit.models.networks.registry import network_class
 from ramankit.train import paper
 from ramankit.train.benchmark import baselines
 from ramankit.train.benchmark.data import digest
 from ramankit.train.benchmark.tasks import Task
-from ramankit.train.benchmark.trials import Contest, Trial
+from ramankit.train.benchmark.trials import StoredSearch, Trial
 from ramankit.train.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ ROBUST_MODELS = (AUTO, "linear")
 
 
 @dataclass(frozen=True)
-class Plan:
+class Experiment:
     tasks: list[Task]
     models: list[str]
     settings: Settings  # A batch size or a rate in it fixes that side of the grid.
@@ -41,6 +41,8 @@ class Plan:
             if len({slug(name).casefold() for name in names}) < len(names):
                 raise UsageError(f"two of these would share a folder, so rename one: {', '.join(names)}")
         for model in self.models:
+            if model == AUTO and self.settings.recipe == "paper":
+                raise UsageError(f"the model {AUTO} is the choice of the robust recipe; add --recipe robust")
             if model not in baselines.GRIDS and (model not in ROBUST_MODELS or self.settings.recipe == "paper"):
                 network_class(model)
 
@@ -56,7 +58,7 @@ class Plan:
         chosen = _training(best) | fixed
         return [{"batch_size": size, "lr": lr} for size, lr in paper.grid(chosen.get("batch_size"), chosen.get("lr"))]
 
-    def contest(self, task: Task, data_digest: str, model: str, run: int, points: list[Point]) -> Contest:
+    def search(self, task: Task, data_digest: str, model: str, run: int, points: list[Point]) -> StoredSearch:
         settings = replace(self.settings, seed=self.settings.seed + run - 1, descending=task.descending)
         inputs: list[object] = [__version__, data_digest, model, settings.seed]
         if model not in baselines.GRIDS:
@@ -66,7 +68,7 @@ class Plan:
             stem = self.out / slug(task.name) / slug(model) / f"run{run}-{digest(inputs, point)}"
             own = replace(settings, model=None if model == AUTO else model, **_training(point))
             trials.append(Trial(task.name, model, run, point, own, stem))
-        return Contest(trials)
+        return StoredSearch(trials)
 
 
 def slug(name: str) -> str:
