@@ -18,6 +18,7 @@ from ramankit.infer.runtime import open_session
 from ramankit.models.resampling import FixedAxis, InputAxis
 from ramankit.rules import CAUSES, INVALID, STATUSES
 from ramankit.spectra import interpolation
+from ramankit.spectra.simulation import with_fluorescence, with_noise
 
 TOLERANCE = 1e-4
 PROBES = 16
@@ -100,9 +101,8 @@ def _disturbed(exemplars: NDArray[np.float32]) -> NDArray[np.float64]:
     """Exemplars are averages. Real spectra are noisier and lie on other baselines, and reach wider ranges."""
     random = np.random.default_rng(0)
     rows = exemplars[np.resize(random.permutation(len(exemplars)), DISTURBED)]
-    noise, slope, phase = random.random((3, DISTURBED, 1))
-    baseline = 2 * slope**3 * np.sin(np.linspace(0, 3, rows.shape[1]) + 7 * phase)
-    return np.asarray(rows + baseline + 0.05 * noise**3 * random.standard_normal(rows.shape))
+    noise, height = random.random((2, DISTURBED, 1)) ** 3
+    return with_noise(with_fluorescence(np.linspace(0, 1, rows.shape[1]), rows, 3 * height), 0.05 * noise)
 
 
 def _run(contents: bytes, feeds: list[Feed]) -> list[NDArray[Any]]:

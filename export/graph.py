@@ -25,6 +25,7 @@ def trace(identifier: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[str
     buffer = io.BytesIO()
     try:
         # The newer exporter cannot write opset 17, which instrument software with an older runtime needs.
+        # pyproject.toml caps PyTorch at the last version that is known to have this one.
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             torch.onnx.export(
                 identifier.eval(),

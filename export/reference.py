@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ramankit.files import StrPath, write_text
 from ramankit.infer.batching import OUTPUTS
 from ramankit.infer.classifier import Classifier
+from ramankit.spectra.simulation import hump, lorentzian
 
 CANDIDATES = 128
 SOUND_ROWS = 12
@@ -62,7 +63,7 @@ def _simulate(axis: NDArray[np.float32], low: float, high: float) -> NDArray[np.
     random = np.random.default_rng(0)
     place = (axis - low) / (high - low)
     centre, width, height = random.random((3, 12, CANDIDATES, 1))
-    bands = (height**3 / (1 + ((place - centre) / (0.002 + 0.01 * width)) ** 2)).sum(0)
+    bands = (height**3 * lorentzian(place, centre, 0.002 + 0.01 * width)).sum(0)
     crest, strength = random.random((2, CANDIDATES, 1))
-    background = strength**2 * np.exp(-4 * (place - crest) ** 2)
+    background = strength**2 * hump(place, crest, 0.5)
     return np.asarray(random.poisson(600 + 8000 * (bands + background)), np.float32)

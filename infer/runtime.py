@@ -1,5 +1,6 @@
 """Opening a model on ONNX Runtime. Nothing else imports `onnxruntime`, so telemetry is always off first."""
 
+import json
 import logging
 import os
 import sys
@@ -8,6 +9,8 @@ from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ramankit.errors import RamanError, UsageError
 from ramankit.files import StrPath
@@ -46,19 +49,22 @@ def open_session(
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 
-    if device == "cuda" or (device == "auto" and has_nvidia_gpu()):
+    try:
+        on_cpu = _session(model, options, "CPUExecutionProvider")
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        raise RamanError(_why_unloadable(model, error)) from error
+    # CUDA has no quantised convolution, so an int8 file is faster where it is.
+    quantised = on_cpu.get_modelmeta().custom_metadata_map.get("weights") == '"int8"'
+    if device == "cuda" or (device == "auto" and not quantised and has_nvidia_gpu()):
         if session := _on_cuda(model, options):
             return session
         advice = "no NVIDIA GPU or driver was found"
         if has_nvidia_gpu():
-            advice = 'update the NVIDIA driver, and in the ramankit folder run: pip install ".[cuda]"'
+            advice = _cuda_advice()
         if device == "cuda":
             raise RamanError(f"cannot run on CUDA: {advice}")
         log.warning("there is a GPU, but ONNX Runtime cannot use it, so the CPU runs; %s", advice)
-    try:
-        return _session(model, options, "CPUExecutionProvider")
-    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise RamanError(_why_unloadable(model, error)) from error
+    return on_cpu
 
 
 def device_of(session: Session) -> str:
@@ -87,10 +93,27 @@ def _on_cuda(model: StrPath | bytes, options: Any) -> Session | None:
         with redirect_stdout(StringIO()):  # Failures are printed there, among the results.
             onnxruntime.preload_dlls()
             session = _session(model, options, (CUDA, CUDA_OPTIONS))
+            session.run(None, _trial_inputs(session))  # cuDNN is loaded, or found missing, at the first convolution.
     except Exception as error:
         log.debug("CUDA failed: %s", error)
         return None
     return session if device_of(session) == "cuda" else None
+
+
+def _cuda_advice() -> str:
+    """The cuda extra brings CUDA 13's cuDNN, whose files would overwrite those that a CUDA 12 PyTorch trains with."""
+    if any(Path(onnxruntime.__file__).parents[1].glob("nvidia_cudnn_cu12-*.dist-info")):
+        return (
+            "this environment has CUDA 12's cuDNN, which the cuda extra would overwrite; "
+            'to classify on the GPU, run pip install ".[cuda]" in an environment of its own'
+        )
+    return 'update the NVIDIA driver, and in the ramankit folder run: pip install ".[cuda]"'
+
+
+def _trial_inputs(session: Session) -> dict[str, Any]:
+    axis = np.array(json.loads(session.get_modelmeta().custom_metadata_map["axis"]), np.float32)
+    inputs = {"spectra": np.sin(axis)[None], "axis": axis}
+    return {node.name: inputs[node.name] for node in session.get_inputs()}
 
 
 def _check_single_runtime() -> None:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ramankit.errors import UsageError
 from ramankit.spectra import Spectra
+from ramankit.spectra.simulation import hump, lorentzian
 
 # Each band's position in cm-1, as the literature gives it, and its rough height beside the strongest.
 # fmt: off
@@ -54,9 +55,9 @@ def simulate_polymers(
         rows = np.zeros_like(seen)
         for position, height in library[name].items():
             half_width = resolution * (2 if position > 2700 else 1)  # C-H stretches are broad.
-            rows += height * random.lognormal(0, 0.15, (per_class, 1)) / (1 + ((seen - position) / half_width) ** 2)
-        glow, centre, breadth, noise, counts = random.random((5, per_class, 1))
-        rows += glow**2 * np.exp(-(((place - centre) / (0.3 + breadth)) ** 2))
+            rows += height * random.lognormal(0, 0.15, (per_class, 1)) * lorentzian(seen, position, half_width)
+        fluorescence, centre, breadth, noise, counts = random.random((5, per_class, 1))
+        rows += fluorescence**2 * hump(place, centre, 0.3 + breadth)
         rows = rows * response + random.normal(0, 0.003 + 0.02 * noise, rows.shape)
         blocks.append((1000 + 19_000 * counts) * (rows + 0.1))
     labels = [name for name in materials for _ in range(per_class)]
@@ -73,10 +74,10 @@ def simulate_cultures(days: int, each: int = 30, seed: int = 0) -> Spectra:
     chemistry, random = np.random.default_rng(0), np.random.default_rng([1, seed])
     axis, (day, strain, _) = np.linspace(500, 1800, 1000), np.indices((days, 5, each)).reshape(3, -1)
     centres, widths, heights = chemistry.uniform((500, 5, 0), (1800, 20, 1), (30, 12, 3)).T[..., None]
-    molecules = (heights**2 / (1 + ((axis - centres) / widths) ** 2)).sum(0)
+    molecules = (heights**2 * lorentzian(axis, centres, widths)).sum(0)
     usual, strains = chemistry.normal(0, 1, 30), chemistry.normal(0, 0.1, (5, 30))
-    habits = chemistry.normal(0, 0.06, (6, 30))  # Molecules that vary together
-    cells = random.normal(size=(len(day), 6)) @ habits + random.normal(0, 0.08, (len(day), 30))
+    covariation = chemistry.normal(0, 0.06, (6, 30))  # Molecules that vary together
+    cells = random.normal(size=(len(day), 6)) @ covariation + random.normal(0, 0.08, (len(day), 30))
     rows = np.exp(usual + strains[strain] + cells + random.normal(0, 0.06, (days, 30))[day]) @ molecules
     rows += np.gradient(rows, axis, axis=1) * random.normal(0, 1, (days, 1))[day]
     rows = rows / rows.max() + random.uniform(0, 2, (len(day), 1)) * (1800 / (axis + 1000))

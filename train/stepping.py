@@ -14,14 +14,12 @@ class Step:
     def __init__(self, network: nn.Module, loss: Loss, lr: float, weight_decay: float, bfloat16: bool) -> None:
         self.loss, self.bfloat16 = loss, bfloat16
         device = next(network.parameters()).device
-        on_cuda = device.type == "cuda"
         # Without decay this is Adam. A replayed step can see a new rate only if the rate is a tensor.
         self.optimiser = torch.optim.AdamW(
             network.parameters(),
-            torch.tensor(lr, device=device) if on_cuda else lr,
+            torch.tensor(lr, device=device) if device.type == "cuda" else lr,
             weight_decay=weight_decay,
             fused=True,
-            capturable=on_cuda,
         )
 
     def set_rate(self, lr: float) -> None:
@@ -58,8 +56,11 @@ class ReplayedStep(Step):
         if size not in self.recordings:
             graph, inputs = torch.cuda.CUDAGraph(), (spectra.clone(), targets.clone())
             self.optimiser.zero_grad()
+            # The fused step is the same either way, but PyTorch warns of a capturable one that is not being recorded.
+            self.optimiser.param_groups[0]["capturable"] = True
             with torch.cuda.graph(graph, stream=self.stream):
                 self.recordings[size] = (graph, *inputs, super().__call__(*inputs))
+            self.optimiser.param_groups[0]["capturable"] = False
         graph, recorded_spectra, recorded_targets, loss = self.recordings[size]
         recorded_spectra.copy_(spectra)
         recorded_targets.copy_(targets)

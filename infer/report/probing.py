@@ -12,6 +12,7 @@ from ramankit.infer.classifier import Classifier
 from ramankit.infer.predictions import Predictions
 from ramankit.rules import INVALID
 from ramankit.spectra import Spectra
+from ramankit.spectra.simulation import with_axis_error, with_fluorescence, with_noise
 
 Floats = NDArray[np.float64]
 
@@ -43,23 +44,14 @@ class Curve(NamedTuple):
     wrongly_answered: Floats
 
 
-def _shifted(axis: Floats, rows: Floats, error: float) -> Floats:
-    return np.array([np.interp(axis + error * (-1) ** number, axis, row) for number, row in enumerate(rows)])
-
-
-def _noisy(axis: Floats, rows: Floats, percent: float) -> Floats:
-    return rows + np.random.default_rng(0).normal(0, percent / 100, rows.shape)
-
-
-def _fluorescent(axis: Floats, rows: Floats, height: float) -> Floats:
-    centres = np.random.default_rng(0).uniform(axis[0], axis[-1], (len(rows), 1))
-    return np.asarray(rows + height * np.exp(-((2 * (axis - centres) / np.ptp(axis)) ** 2)))
+def _with_noise(axis: Floats, rows: Floats, percent: float) -> Floats:
+    return with_noise(rows, percent / 100)
 
 
 DISTURBANCES = (
-    Disturbance("Axis error", "cm⁻¹, up or down", (2, 5, 10, 20, 40), _shifted),
-    Disturbance("Noise", "deviation, % of the spectrum's height", (1, 2, 5, 10, 20), _noisy),
-    Disturbance("Baseline", "hump, in heights of the spectrum", (0.5, 1, 2, 5, 10), _fluorescent),
+    Disturbance("Axis error", "cm⁻¹, up or down", (2, 5, 10, 20, 40), with_axis_error),
+    Disturbance("Noise", "deviation, % of the spectrum's height", (1, 2, 5, 10, 20), _with_noise),
+    Disturbance("Baseline", "hump, in heights of the spectrum", (0.5, 1, 2, 5, 10), with_fluorescence),
 )
 
 

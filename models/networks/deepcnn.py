@@ -38,7 +38,7 @@ class DeepCNN(Network):
             # The activation is monotonic, so pooling first gives the same result for half the work.
             x = leaky_relu(max_pool2d(norm(x), (1, 2)), SLOPE)
         x = self.dropout(self.hidden_norm(self.hidden(x.flatten(1))).tanh())
-        return cast(Tensor, self.head_norm(self.head(x).float()))
+        return cast(Tensor, self.head_norm(self.head(x).to(spectra.dtype)))
 
     def folded(self) -> nn.Module:
         layers: list[nn.Module] = [AsOneImage(self.points)]

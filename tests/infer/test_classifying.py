@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -17,6 +18,8 @@ from ramankit.infer import Classifier, runtime
 from ramankit.infer.batching import BoundRunner
 from ramankit.spectra import Spectra, read, resample, write
 from ramankit.train.simulation import simulate_polymers
+
+STORED = Path(__file__).parents[1] / "export" / "stored"
 
 
 def records(output):
@@ -200,3 +203,34 @@ def test_evaluate_counts_an_invalid_spectrum_as_wrong(infer, model, samples, tmp
     assert (status, scores["invalid"], scores["accuracy_answered"]) == (0, 1, 1)
     assert scores["accuracy"] == pytest.approx(1 - 1 / len(rows))
     assert np.trace(scores["confusion_matrix"]) == len(rows) - 1
+
+
+@pytest.fixture
+def cuda_that_cannot_convolve(monkeypatch):
+    """A CUDA session that opens, as it does without cuDNN. Records the providers that were asked for."""
+    asked, open_on = [], runtime._session
+
+    def session(model, options, provider):
+        asked.append(provider)
+        real = open_on(model, options, "CPUExecutionProvider")
+        if provider == "CPUExecutionProvider":
+            return real
+        return Mock(wraps=real, get_providers=lambda: [runtime.CUDA], run=Mock(side_effect=RuntimeError("no cuDNN")))
+
+    monkeypatch.setattr(runtime, "_session", session)
+    monkeypatch.setattr(runtime, "has_nvidia_gpu", lambda: True)
+    monkeypatch.setattr(runtime.onnxruntime, "get_available_providers", lambda: [runtime.CUDA])
+    monkeypatch.setattr(runtime.onnxruntime, "preload_dlls", lambda: None, raising=False)
+    return asked
+
+
+def test_cuda_is_trusted_only_after_it_has_run_a_row(cuda_that_cannot_convolve):
+    assert Classifier(STORED / "paper.1.onnx").device == "cpu"
+    assert len(cuda_that_cannot_convolve) == 2
+
+
+def test_an_int8_file_stays_on_the_cpu(cuda_that_cannot_convolve, tmp_path):
+    export(Checkpoint.load(STORED / "robust.2.pt"), tmp_path / "m.onnx", int8=True)
+    cuda_that_cannot_convolve.clear()
+    assert Classifier(tmp_path / "m.onnx").device == "cpu"
+    assert cuda_that_cannot_convolve == ["CPUExecutionProvider"]

@@ -101,15 +101,18 @@ def test_evaluation_and_folding_equal_the_textbook_network(twins):
 
 
 def test_training_mode_and_gradients_equal_the_textbook_network(twins):
-    spectra = torch.rand(6, twins[0].points, requires_grad=True)
+    # In float32, rounding can put a unit on the other side of its ReLU, and so change a gradient.
+    spectra = torch.rand(6, twins[0].points, dtype=torch.float64, requires_grad=True)
     results = []
     for network in twins:
+        network.double()
         for layer in network.train().modules():
             if isinstance(layer, Dropout | nn.Dropout | nn.MultiheadAttention):
                 layer.eval()
         logits = network(spectra)
         results.append((logits, torch.autograd.grad(logits[0, 0], spectra)[0]))
-    torch.testing.assert_close(*results, atol=2e-3, rtol=1e-2)
+        network.float()
+    torch.testing.assert_close(*results, atol=1e-6, rtol=1e-6, check_dtype=False)
 
 
 def test_cost_is_what_ptflops_counts_on_the_textbook_network(twins):

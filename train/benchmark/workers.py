@@ -46,14 +46,15 @@ class Cluster:
     def run(self, trials: Iterable[Trial]) -> Iterator[tuple[Trial, Outcome | str]]:
         import ray
 
-        remote = ray.remote(execute)
+        # Only a GPU asked for here, and not in `options`, makes Ray end the worker afterwards and free its memory.
+        on_cpu, on_device = (ray.remote(num_cpus=self.threads, num_gpus=gpus)(execute) for gpus in (0, self.gpus))
         waiting = iter(trials)
         running: dict[Any, Trial] = {}
         while True:
             # A short queue keeps the grid's order, so that points which can no longer win are never started.
             for trial in islice(waiting, 2 * self.slots - len(running)):
                 quiet = replace(trial, settings=replace(trial.settings, progress=False))
-                placed = remote.options(num_cpus=self.threads, num_gpus=0 if trial.is_baseline else self.gpus)
+                placed = on_cpu if trial.is_baseline else on_device
                 running[placed.remote(quiet, self.pools[trial.task], self.threads)] = trial
             if not running:
                 return
