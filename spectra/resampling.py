@@ -75,14 +75,17 @@ def common_range(parts: SpectraLike | Iterable[SpectraLike]) -> tuple[float, flo
     return float(starts[close].max(initial=low)), float(ends[close].min(initial=high))
 
 
-def combine(parts: Sequence[Spectra]) -> Spectra:
-    """Stack parts on the axis that has most points, extended to span them all. Outside its own range a row is NaN."""
-    if len(parts) == 1:
+def spanning_axis(axes: Sequence[Axis]) -> Axis:
+    """The axis that has most points, extended to span them all."""
+    axis, lowest, highest = max(axes, key=len), min(axes, key=lambda a: a[0]), max(axes, key=lambda a: a[-1])
+    return np.concatenate([lowest[lowest < axis[0]], axis, highest[highest > axis[-1]]])
+
+
+def combine(parts: Sequence[Spectra], axis: Axis | None = None) -> Spectra:
+    """Stack parts on `axis`, or else on their `spanning_axis`. Outside its own range a row is NaN."""
+    axis = spanning_axis([part.axis for part in parts]) if axis is None else axis
+    if len(parts) == 1 and np.array_equal(parts[0].axis, axis):
         return parts[0]
-    axis = max((part.axis for part in parts), key=len)
-    lowest = min((part.axis for part in parts), key=lambda other: other[0])
-    highest = max((part.axis for part in parts), key=lambda other: other[-1])
-    axis = np.concatenate([lowest[lowest < axis[0]], axis, highest[highest > axis[-1]]])
 
     faults: dict[int, str] = {}
     blocks, start = [], 0

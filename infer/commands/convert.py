@@ -1,7 +1,9 @@
 """raman-infer convert"""
 
 import logging
-from dataclasses import replace
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import click
 
@@ -15,6 +17,8 @@ from ramankit.text import counted
 
 log = logging.getLogger(__name__)
 
+IN_MEMORY = 32 * 2**20  # Bytes of intensities; more wait in a temporary file
+
 
 @click.command(cls=Command)
 @options.paths("files", "FILE")
@@ -27,33 +31,40 @@ def command(files: tuple[str, ...], output: str, reading: ReadOptions) -> int:
 
     FILE is a file, a folder or a manifest.
     """
-    from ramankit.spectra import Unreadable, input_files, write
+    from ramankit.spectra import Spectra, Unreadable, input_files
     from ramankit.spectra.folders import stream_as_labelled
-    from ramankit.spectra.resampling import combine
-    from ramankit.spectra.writing import check_suffix
+    from ramankit.spectra.spool import Spool
+    from ramankit.spectra.writing import check_suffix, write_blocks
 
     check_suffix(output)
     check_output(output, input_files([*files, *filter(None, [reading.axis])], reading))
-    parts, failed = [], False
-    for part in stream_as_labelled(files, reading):
-        if isinstance(part, Unreadable):
-            log.error("%s: %s", part.source, part.reason)
-            failed = True
-        else:
-            parts.append(part)
-    if not parts:
-        raise RamanError("no spectra could be read, so nothing was written")
-    if len({part.source for part in parts}) > 1:  # Each row says where it came from.
-        parts = [replace(part, names=part.names or [part.source] * len(part)) for part in parts]
+    failed = False
 
-    spectra = combine(parts)
-    if len({part.axis.tobytes() for part in parts}) > 1:
-        log.info("the axes differ, so the spectra are interpolated onto one")
-    for row, fault in spectra.faults.items():
-        log.warning(
-            "spectrum %d%s is written as NaN: %s", row, f" ({spectra.names[row]})" if spectra.names else "", fault
-        )
-    write(output, spectra)
-    summary = counted(len(spectra), "spectrum", "spectra"), counted(len(spectra.axis), "point"), *spectra.axis[[0, -1]]
+    def checked(blocks: Spool) -> Iterator[Spectra]:
+        nonlocal failed
+        start = 0
+        for block in blocks:
+            for row, fault in block.faults.items():
+                name = f" ({block.names[row]})" if block.names else ""
+                log.warning("spectrum %d%s is written as NaN: %s", start + row, name, fault)
+                failed = True
+            start += len(block)
+            yield block
+
+    # Beside the output, since the folder for temporary files may itself be in memory.
+    with SpooledTemporaryFile(IN_MEMORY, dir=str(Path(output).parent)) as file:
+        spool = Spool(file)
+        for part in stream_as_labelled(files, reading):
+            if isinstance(part, Unreadable):
+                log.error("%s: %s", part.source, part.reason)
+                failed = True
+            else:
+                spool.add(part)
+        if not spool:
+            raise RamanError("no spectra could be read, so nothing was written")
+        if len(spool.axes) > 1:
+            log.info("the axes differ, so the spectra are interpolated onto one")
+        write_blocks(output, checked(spool), len(spool))
+    summary = counted(len(spool), "spectrum", "spectra"), counted(len(spool.axis), "point"), *spool.axis[[0, -1]]
     log.info("wrote %s of %s, %.1f to %.1f cm-1, to %s", *summary, output)
-    return int(failed or bool(spectra.faults))
+    return int(failed)

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from ramankit.errors import RamanError
+from ramankit.text import counted
 
 from ..limits import MAX_NUMBERS
 from ..options import ReadOptions
 from ..remarks import joined, left_out, not_numbers
 from ..spectrum import TEXT_FIELDS, NoSpectraError, Recording
 from ..vocabulary import NOT_RAMAN, coordinate_of, field_of, is_infrared, unit_of
-from .dialect import Dialect, is_word
+from .dialect import NUMBER, Dialect, is_word
 from .headings import LINE, Headings, headings, table_start
 from .long_form import Keys, cut, finished_lines
 from .parsing import Block, parse, without_footer
@@ -32,6 +33,9 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
     titles = headings(head[:start], dialect, options)
     first = dialect.cells(LINE.match(head, start)[1].decode()) if len(dialect.numeric) < dialect.width else []  # type: ignore[index]
     table = _Table(replace(dialect, width=len(titles.columns)), titles, first, options)
+    above = head[:start].rstrip().splitlines()[-1].decode() if head[:start].strip() else ""
+    if _is_damaged_data(above, dialect, titles):
+        table.bad_lines.append(above)
     footer: list[bytes] = []
     notes = _notes([head[:start]])
     for chunk in without_footer(chain([head[start:]], rest), dialect, footer):
@@ -40,6 +44,15 @@ def read_columns(head: bytes, rest: Iterator[bytes], dialect: Dialect, options: 
         table.add(chunk)
     sections = REMARK.findall(head[start:]) if table.has_faults else []  # Each section may have its own header.
     yield from table.take(_notes([head[:start], *footer, *sections]), last=True)
+
+
+def _is_damaged_data(line: str, dialect: Dialect, titles: Headings) -> bool:
+    """Whether the line above the data is its first line with a bad cell, and not headings or a setting."""
+    cells = [cell.strip() for cell in dialect.cells(line)]
+    if len(cells) != dialect.width or cells in (list(titles.columns), *titles.rows.values()):
+        return False
+    numbers = sum(bool(NUMBER.fullmatch(cells[column])) for column in dialect.numeric)
+    return 0 < numbers == len(dialect.numeric) - 1 and (any(titles.columns) or not is_word(cells[0]))
 
 
 def _notes(lines: list[bytes]) -> str:
@@ -69,6 +82,7 @@ class _Table:
         self.streams, self.has_faults = True, False
         self.unread: Counter[tuple[int, str]] = Counter()
         self.bad_lines: list[str] = []
+        self.without_shift = 0  # Lines
 
     def add(self, chunk: bytes) -> None:
         block = parse(chunk, self.dialect, self.numbers, self.texts)
@@ -102,6 +116,9 @@ class _Table:
         self.roles, self.size = roles, values[end:].size
         self.blocks = [Block(values[end:].copy(), {i: cells[end:].tolist() for i, cells in texts.items()})]
         taken = {column: cells[:end] for column, cells in (columns | texts).items()}
+        if len(roles.axes) == 1 and roles.signals:
+            unplaced = np.isnan(taken[roles.axes[0]]) & np.isfinite(taken[roles.signals[0]])
+            self.without_shift += int(unplaced.sum())
         for recording in _recordings(taken, roles, self.titles):
             recording.notes = notes
             yield recording
@@ -116,8 +133,9 @@ class _Table:
     def _remark(self, roles: Roles) -> str:
         used = {*roles.axes, *roles.signals}
         cells = Counter({cell: count for (column, cell), count in self.unread.items() if column in used})
-        lines = left_out("line", self.bad_lines, "too few or too many cells")
-        return joined(self.titles.remark, roles.remark, not_numbers(cells), lines)
+        lines = left_out("line", self.bad_lines, "the cells do not fit the columns")
+        points = f"left out {counted(self.without_shift, 'point')} with no shift" if self.without_shift else ""
+        return joined(self.titles.remark, roles.remark, not_numbers(cells), lines, points)
 
 
 def from_columns(columns: Columns, options: ReadOptions) -> Iterator[Recording]:

@@ -40,10 +40,10 @@ def parse(
     if not dialect.thousands and not dialect.fractions:
         with suppress(ValueError):
             if len(chunk) > LARGE and dialect.separator != " ":
-                return _with_arrow(chunk, dialect, numbers, texts, dtype)
+                return with_arrow(chunk, dialect, numbers, texts, dtype)
             if len(numbers) == dialect.width:
                 return Block(as_json(chunk, dialect))
-    return _cell_by_cell(chunk, dialect, numbers, texts, dtype)
+    return cell_by_cell(chunk, dialect, numbers, texts, dtype)
 
 
 def without_footer(
@@ -72,7 +72,7 @@ def _ends_table(line: str, dialect: Dialect) -> bool:
     return (first < len(cells) and bool(NUMBER.fullmatch(cells[first]))) or sum(map(bool, map(str.strip, cells))) > 8
 
 
-def _with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Sequence[int], dtype: type) -> Block:
+def with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Sequence[int], dtype: type) -> Block:
     import pyarrow as pa
     from pyarrow import csv
 
@@ -90,7 +90,7 @@ def _with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: S
     batches = table.select(range(len(numbers))).to_batches()
     values = np.concatenate([batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches if len(batch)])
     if np.isnan(values).all(axis=1).any() and (filled := BLANK_ROW.sub(b"", chunk)) != chunk:
-        return _with_arrow(filled, dialect, numbers, texts, dtype)
+        return with_arrow(filled, dialect, numbers, texts, dtype)
     return Block(values, {column: table[names[column]].to_pylist() for column in texts})
 
 
@@ -112,7 +112,7 @@ def _to_json(separator: str, decimal: str) -> bytes:
     return bytes.maketrans(f"{decimal}{separator}\n".encode(), b".,,")
 
 
-def _cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Sequence[int], dtype: type) -> Block:
+def cell_by_cell(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Sequence[int], dtype: type) -> Block:
     text = chunk.decode()
     if '"' in text:  # A spreadsheet's cell may hold a line break.
         text = QUOTED.sub(lambda cell: re.sub(r"[\r\n]+", " ", cell[0]), text)

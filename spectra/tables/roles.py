@@ -104,7 +104,7 @@ def _numeric_keys(others: Columns, axis: Axis, place: int, headings: Sequence[st
         steady = len(present) > 0 and changes < spectra and (named or column < place or spectra > 1)
         # Sorted by shift, an id cycles while the axis stands still.
         cycles = named and not steady and repeats(axis) and 0 < len(np.unique(present)) * 8 <= len(present)
-        if (steady or cycles) and len(keys) < len(others) - 1:
+        if (steady or cycles) and (len(keys) < len(others) - 1 or (named and spectra > 1)):
             keys[column] = values
     return keys
 

@@ -116,8 +116,10 @@ def test_forms_of_the_same_table(tmp_path, form):
         (columns(AXIS, [*Y[:50], "OVER", *Y[51:]]), "'OVER'"),
         (columns([*AXIS[:50], "50O", *AXIS[51:]], Y), "'50O'"),
         (columns(AXIS, [*Y[:50], "1,2", *Y[51:]]), f"line '{AXIS[50]:g} ...'"),
+        ("Shift,Counts\n200,about 900\n" + columns(AXIS, Y), "about 900"),
+        (columns([*AXIS[:50], "", *AXIS[51:]], Y), "1 point with no shift"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_is_left_out_is_named(told, tmp_path, text, named):
     assert named in told(save(tmp_path / "a.csv", text))[1]
