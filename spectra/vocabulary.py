@@ -23,6 +23,8 @@ UNITS = (
     ("cm-1", _pattern(r"cm ?\W{0,3}- ?1|\b1 ?/ ?cm|\bcm\W?1\b|^\W*cm\W*$")),
     ("nm", _pattern(r"(?<![\d/])(?<!\d )\bnm\b|nanomet")),
     ("eV", _pattern(r"\bm?ev\b")),
+    ("THz or GHz", _pattern(r"\b[tg]hz\b")),
+    ("degrees", _pattern(r"\b2\W?(theta|θ)")),
     ("pixel", _pattern(r"\b(pixels?|px|pix|channels?|diodes?)\b")),
     ("cm-1", _pattern(r"shift|verschiebung|d[eé]placement|位移|波数|wave ?n(um|o\b)|wellenzahl|\bwn\b|freq")),
     ("nm", _pattern(r"wave ?length|wellenl|longueur|波长|lambda|\bwl\b")),
@@ -48,7 +50,7 @@ SUBJECTS = tuple(
         "sample|probe|[ée]chantillon|muestra",  # Only where it repeats: it may as well name each spectrum.
     )
 )
-CLOCK_TIME = _pattern(r"(?<!\d)[0-2]\d([:_.-])[0-5]\d\1[0-5]\d(?!\d)|\b20\d{6}[-_ T][0-2]\d{5}")
+CLOCK_TIME = _pattern(r"\b[0-2]?\d:[0-5]\d:[0-5]\d\b|^\d\d_\d\d_\d\d [a-z]+-\d|\b20\d{6}[-_ T][0-2]\d{5}")
 INSTRUMENT_HEADER = _pattern(r"^\W*(serial number|integration time|(enlighten|software|file) version)")
 POSITION = _pattern(r"(?:(?:stage|pos|position) ?)?([xyz]|time|t|depth|distance)(?: ?(?:pos|position|coord\w*))?$")
 # What people put below a table of spectra. All but the first group could as well be a sample, such as a standard.
@@ -62,6 +64,7 @@ PROCESSED = {"processed", "corrected", "subtracted", "calibrated", "net", "prepr
 PROCESSED |= {"corr", "removed", "bc", "korrigiert", "corrigé"}
 DERIVED = {"smoothed", "smooth", "filtered", "denoised", "sg", "savgol", "derivative", "deriv", "geglättet"}
 DERIVED |= {"normalised", "normalized", "norm", "normiert", "scaled", "snv"}
+RAW = {"raw", "original", "unprocessed", "uncorrected"}
 AVERAGE = {"mean", "average", "avg", "median", "mittelwert", "moyenne"}
 INTENSITY = {"intensity", "intensities", "intensität", "intensité", "intens", "int", "counts", "cts", "signal", "value"}
 SIDE_CURVES = {"dark", "background", "bkg", "bg", "baseline", "fit", "fitted", "residual"}
@@ -80,9 +83,9 @@ AUXILIARY = SIDE_CURVES | {
 }
 INSTRUMENT = {"reference", "tr", "absorbance", "transmittance", "reflectance", "irradiance"}
 FILLER = {"data", "spectrum", "spectra", "raman", "ccd", "scope", "for", "au", "arb", "units", "relative"}
-GENERIC = PROCESSED | DERIVED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | {"raw"}
+GENERIC = PROCESSED | DERIVED | INTENSITY | AUXILIARY | INSTRUMENT | FILLER | RAW
 # Those that describe samples as often: raw milk, a net, filtered water
-EVERYDAY = {"raw", "processed", "calibrated", "net", "bc", "filtered", "smooth", "norm", "scaled", "sg", "dark", "std"}
+EVERYDAY = RAW | {"processed", "calibrated", "net", "bc", "filtered", "smooth", "norm", "scaled", "sg", "dark", "std"}
 
 # In order: what a header says of its axis, then what the vendor's software implies.
 HEADER_UNITS = (
@@ -94,8 +97,9 @@ LASER = _pattern(
     r"^[^\w\n]*(?:laser|excitation|raman(?=[ _]?wave)|wl)(?:[ _]?(?:wave ?length|line))?[ _]?(?:[(\[]?nm[)\]]?)?"
     r"[\"=:;, \t]+((\d{3,4})(?:\.\d+|,(?!\2\b)\d+)?)(?!\d| ?mw)"
 )
+# Not "ABS", the polymer, nor "Transmission 1", a geometry that Raman has too
 INFRARED_SIGNAL = _pattern(
-    r"\W*(absorb[ae]nce|abs|transmi(ttance|ssion)|reflectance|kubelka|log ?\(?1/r)\b|\W*% ?[tr]\b"
+    r"\W*((absorb[ae]nce|(?-i:Abs)|transmittance|reflectance|kubelka|log ?\(?1/r|(?<=%) ?[tr])\b|transmission\W*$)"
 )
 INFRARED_HEADER = _pattern(
     r"^[^\w\n]*(?:(?:data|file) ?type[^\w\n]+(?:infrared|(?:ft-?|n)?ir\b)"
@@ -161,7 +165,7 @@ def signal_of(heading: str) -> Signal:
         if re.search(r"(?<![#\d^-])\d", heading):  # "Time 10" and "Background 2" are measurements.
             return Signal.SAMPLE
         return Signal.AUXILIARY if found & AUXILIARY else Signal.INSTRUMENT
-    return Signal.RAW if "raw" in found else Signal.INTENSITY if found & INTENSITY else Signal.SAMPLE
+    return Signal.RAW if found & RAW else Signal.INTENSITY if found & INTENSITY else Signal.SAMPLE
 
 
 @lru_cache(4096)
@@ -212,9 +216,8 @@ def are_automatic(labels: Sequence[str], header: str, options: ReadOptions) -> b
     filled = [label for label in labels if label.strip()]
     if options.label_column or not filled:
         return False
-    return any(map(CLOCK_TIME.search, filled)) or (
-        len(set(filled)) == len(filled) and bool(INSTRUMENT_HEADER.search(header))
-    )
+    timed = [bool(CLOCK_TIME.search(label)) for label in filled]
+    return all(timed) or (bool(INSTRUMENT_HEADER.search(header)) and (any(timed) or len(set(filled)) == len(filled)))
 
 
 def is_infrared(notes: str) -> bool:

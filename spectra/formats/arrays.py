@@ -28,6 +28,7 @@ from ..vocabulary import (
     plain,
     signal_of,
     subject_column,
+    subject_rank,
     unit_of,
 )
 
@@ -86,11 +87,21 @@ def _find_axis(arrays: Arrays, options: ReadOptions) -> str | None:
     kinds = {path: likeness(_vector(arrays[path])) for path in vectors}
     if named := [path for path in vectors if kinds[path] and names_axis(_name(path))]:
         return max(named, key=lambda path: axis_merit(_name(path), _vector(arrays[path])))
+    vectors = [path for path in vectors if not _describes_spectra(path, kinds[path], arrays, options)]
     found = [path for path in vectors if kinds[path] == Likeness.SPECTRAL]
     found = [path for path in found or vectors if kinds[path] and BARE_AXIS.match(plain(_name(path)))] or found
     if len(found) > 1:
         raise RamanError(f"{' and '.join(found[:5])} could each be the axis; choose with --shift-column")
     return found[0] if found else None
+
+
+def _describes_spectra(path: str, kind: Likeness, arrays: Arrays, options: ReadOptions) -> bool:
+    """Whether a vector has an id, a time or a position for each spectrum, however much it looks like an axis."""
+    name, length = _name(path), arrays[path].size
+    if field_of(name, options) in TEXT_FIELDS or subject_rank(name) is not None:
+        return True
+    widths = [max(array.shape) for array in arrays.values() if array.size > length and length in array.shape]
+    return is_metadata(kind, length, max(widths, default=0))
 
 
 def _find_signal(arrays: Arrays, axis: str | None, options: ReadOptions) -> str | None:

@@ -77,8 +77,14 @@ def _widened(header: Header, line: str, below: str) -> Header:
     dialect, named = header.dialect, len(header.cells)
     written, data = len(dialect.split(line)), dialect.split(below)
     if written + 1 == dialect.width and dialect.numeric[-1] == written:
-        first = header.columns[0]
-        if first == 0 or first not in dialect.numeric or line.startswith('"') or data[0].strip() == "1":
+        first, ends_in_integer = header.columns[0], data[-1].strip().isdigit() and not data[0].strip().isdigit()
+        is_last = ends_in_integer and NUMBER.fullmatch(data[0])  # Intensities, and then a class number
+        if (
+            (first == 0 and not is_last)
+            or first not in dialect.numeric
+            or line.startswith('"')
+            or data[0].strip() == "1"
+        ):
             return replace(header, cells=["", *header.cells], columns=[column + 1 for column in header.columns])
     filled = max((column + 1 for column, cell in enumerate(data) if cell.strip()), default=0)
     # Many more cells than headings are damage, or decimal commas.

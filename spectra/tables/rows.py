@@ -19,18 +19,21 @@ from ..vocabulary import (
     NOT_RAMAN,
     OTHER_UNIT,
     UNIT_ONLY,
+    Signal,
     are_automatic,
     check_chosen_columns,
     coordinate_of,
     field_of,
     is_infrared,
     names_axis,
+    signal_of,
     subject_column,
     unit_of,
 )
 from .dialect import is_word
 from .layout import Header
 from .parsing import Block, parse
+from .signals import choose_signals
 from .summaries import Summaries
 
 GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # What `spreadsheet_cell` adds
@@ -53,6 +56,7 @@ def read_rows(header: Header, chunks: Iterable[bytes], options: ReadOptions, liv
         return Recording(header.axis, block.numbers, header.unit, notes=header.notes, details=details, remark=remark)
 
     started, remark, unread = False, "", Counter[str]()
+    others: list[str] = []
     summaries = Summaries(dialect, [column for columns in fields.values() for column in columns])
     for chunk in chunks if live else summaries.cut_from(chunks):
         if not started:
@@ -63,7 +67,11 @@ def read_rows(header: Header, chunks: Iterable[bytes], options: ReadOptions, liv
         if len(block.numbers):
             if not started:
                 fields, settled = _settled(fields, block, header, options)
-                remark = joined(remark, settled)
+                others = _other_versions(block, fields)
+                remark = joined(remark, settled, left_out("row", others))
+            if others:
+                names = block.texts[fields["names"][0]]
+                block = _taken(block, [row for row, name in enumerate(names) if name not in others])
             summaries.count(block)
             yield recording(block, remark)
             started, remark = True, ""
@@ -108,6 +116,16 @@ def _settled(fields: Fields, block: Block, header: Header, options: ReadOptions)
         if column not in used and column != subject and (header.cells[column].strip() or any(map(str.strip, cells)))
     ]
     return fields, joined("" if subject is None else grouped_by(header.cells[subject]), left_out("column", unused))
+
+
+def _other_versions(block: Block, fields: Fields) -> list[str]:
+    """Where the rows are an instrument's "Processed", "Raw" and "Dark", the names of those that are not to be read."""
+    names = block.texts[fields["names"][0]] if "names" in fields and "labels" not in fields else []
+    kinds = set(map(signal_of, names))
+    if Signal.SAMPLE in kinds or max(kinds, default=0) < Signal.SAMPLE:
+        return []
+    kept = {names[row] for row in choose_signals(dict(enumerate(block.numbers)), names)}
+    return [name for name in dict.fromkeys(names) if name not in kept]
 
 
 def _is_index(block: Block, fields: Fields, header: Header) -> bool:
@@ -165,9 +183,10 @@ def _spectra_only(block: Block, header: Header) -> Block:
         if np.array_equal(rows[row], axis)
         and all(cells[row].strip() == header.cells[column].strip() for column, cells in block.texts.items())
     }
-    if not drop:
-        return block
-    keep = [row for row in range(len(rows)) if row not in drop]
+    return _taken(block, [row for row in range(len(rows)) if row not in drop]) if drop else block
+
+
+def _taken(block: Block, keep: list[int]) -> Block:
     texts = {column: [cells[row] for row in keep] for column, cells in block.texts.items()}
     faults = {new: block.faults[old] for new, old in enumerate(keep) if old in block.faults}
-    return Block(rows[keep], texts, faults, block.unread)
+    return Block(block.numbers[keep], texts, faults, block.unread)

@@ -14,6 +14,7 @@ from ..vocabulary import (
     FILLER,
     INTENSITY,
     PROCESSED,
+    RAW,
     SIDE_CURVES,
     SUMMARY,
     Signal,
@@ -23,7 +24,8 @@ from ..vocabulary import (
     words,
 )
 
-VERSIONS = PROCESSED | DERIVED | SIDE_CURVES | {"raw"}  # Words that tell apart the columns of one measurement
+VERSIONS = PROCESSED | DERIVED | SIDE_CURVES | RAW  # Words that tell apart the columns of one measurement
+METHODS = {"als", "asls", "airpls", "arpls", "polynomial", "cosmic", "ray", "spike", "fluorescence", "vector", "and"}
 QUALIFIERS = VERSIONS | INTENSITY | FILLER | AVERAGE
 
 
@@ -65,7 +67,8 @@ def _one_version_each(columns: list[int], headings: Sequence[str]) -> list[int]:
     measurements: dict[tuple[str, ...], dict[int, list[str]]] = defaultdict(dict)
     for column in columns:
         tokens = re.findall(r"[^\W\d]+|\d+|[-+](?!\s*\w)", re.sub(r"\ba\. ?u\b", "", plain(headings[column])))
-        measurements[tuple(token for token in tokens if token not in QUALIFIERS)][column] = tokens
+        ignored = QUALIFIERS | METHODS if VERSIONS.intersection(tokens) else QUALIFIERS
+        measurements[tuple(token for token in tokens if token not in ignored)][column] = tokens
     dropped: set[int] = set()
     for versions in measurements.values():
         if len(versions) > 1 and any(map(_marks_version, versions.values())):

@@ -95,6 +95,12 @@ class TestArrays:
         with pytest.raises(RamanError, match="--axis FILE"):
             read(save_arrays(tmp_path / f"a{suffix}", {"matrix": np.c_[first, [Y] * len(first)]}))
 
+    @pytest.mark.parametrize("vector", [{"id": np.arange(101, 151)}, {"x": np.arange(100, 350, 50)}])
+    def test_ids_and_positions_are_no_axis(self, tmp_path, suffix, vector):
+        (values,) = vector.values()
+        with pytest.raises(RamanError, match="--axis FILE"):
+            read(save_arrays(tmp_path / f"a{suffix}", vector | {"matrix": np.array([Y] * len(values))}))
+
     def test_a_cube_is_a_map(self, tmp_path, suffix):
         spectra = read(save_arrays(tmp_path / f"a{suffix}", {"shift": AXIS, "cube": np.stack([ROWS, ROWS + 1])}))
         assert_holds(spectra, [*ROWS, *ROWS + 1])

@@ -69,6 +69,10 @@ def test_clock_times_do_not_overrule_the_class_folder(tmp_path, layout):
     assert read(path, label_column="Label").labels == TIMES
 
 
+def test_ratios_are_no_clock_times(tmp_path):
+    assert read(wide(tmp_path, {"label": ["10-20-30", "10_20_40"]})).labels == ["10-20-30", "10_20_40"]
+
+
 @pytest.mark.parametrize("label", ["11_14_56 WP-1", "bottle 2"])
 def test_an_instrument_s_label_for_one_spectrum_does_not_overrule_the_folder(tmp_path, label):
     header = f"ENLIGHTEN Version,4\nLabel,{label}\n\nPixel,Wavenumber,Processed\n"

@@ -22,7 +22,11 @@ FULL_WIDTH = {code: code + 0xFEE0 for code in b"0123456789."}
         ("Specimen,Control", "Specimen,Control"),
         ("good,average,average", "good,average,average"),
         ("Raw 1,Cooked 1,Background", "Raw 1,Cooked 1"),
+        ("ABS 1,ABS 2", "ABS 1,ABS 2"),
+        ("ALS 1,Control 1,1", "ALS 1,Control 1,1"),
         ("Raw,Processed", "Processed"),
+        ("Original,Processed", "Processed"),
+        ("PET original,PET (ALS corrected)", "PET (ALS corrected)"),
         ("Smoothed,Normalized", "Smoothed"),
         ("Intensity,Smoothed intensity", "Intensity"),
         ("Intensity (raw),Intensity (baseline corrected)", "Intensity (baseline corrected)"),
@@ -98,6 +102,11 @@ SAME = {
     "a printed list in each row": wide(*([f"A,{row.tolist()}"] for row in ROWS)),
     "an unnamed last column of numbers": wide(*(["A", *row, 7] for row in ROWS)),
     "a last column with an empty heading": wide(*([*row, 7] for row in ROWS), before=(), header=[*AXIS, ""]),
+    "shifts alone, and then a class number": wide(*([*row, 7] for row in ROWS), before=()),
+    "dark counts in a row of their own": wide(
+        *([name, *values] for row in ROWS for name, values in (("Raw", row + 5), ("Dark", Y), ("Processed", row))),
+        before=("Wavenumber",),
+    ),
     "two unnamed last columns": wide(*(["A", *row, "ok", "x"] for row in ROWS)),
 }
 
@@ -138,6 +147,7 @@ def test_a_remark_is_made_once_for_a_folder(told, tmp_path):
     [
         (columns(1240 / NM, Y), "eV"),
         ("Energy,Counts\n" + columns(1240 / NM, Y), "eV"),
+        ("Frequency (THz),Counts\n" + columns(AXIS / 33, Y), "THz"),
         (columns(NM / 1000, Y), "runs only from"),
         (lines([5 + n, *Y] for n in range(5)), "--axis FILE"),
         (lines([120 + 10 * n, *Y] for n in range(12)), "--axis FILE"),
@@ -148,7 +158,7 @@ def test_a_remark_is_made_once_for_a_folder(told, tmp_path):
         ('[\n  {"shift": 200, "counts": 5},\n' + '  {"shift": 202, "counts": 7},\n' * 50 + "]", "JSON"),
         ('<?xml version="1.0"?>\n<data>\n' + columns(AXIS, Y) + "</data>", "XML"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_no_raman_spectrum_is_refused(tmp_path, text, message):
     with pytest.raises(RamanError, match=message):
