@@ -94,6 +94,7 @@ def check(model, path):
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(encoding="utf-8")  # Windows would give a pipe or a file its legacy code page.
     try:
         match sys.argv[1:]:
             case [model, "--check", reference]:

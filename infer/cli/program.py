@@ -1,10 +1,12 @@
 """A click command with subcommands beside it, run with plain messages and errors without tracebacks."""
 
+import errno
 import io
 import logging
 import os
 import pkgutil
 import re
+import stat
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -43,15 +45,21 @@ class Command(click.Command):
             advice = f'In the ramankit folder, run: pip install ".[{extra}]"'
             log.error("%s needs the %s extra. %s", ctx.command_path, extra, advice)
             return 2
-        except BrokenPipeError:
-            # Python flushes standard output again on exit, and would complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 141
         except KeyboardInterrupt:
             return 130
         except OSError as error:
+            if _is_closed_pipe(error):
+                # Python flushes standard output again on exit, and would complain.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return 141
             log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
             return 1
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to one as an invalid argument."""
+    on_windows = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (on_windows and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode))
 
 
 class DefaultCommand(Command):

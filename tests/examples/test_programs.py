@@ -26,7 +26,7 @@ def build(done):
 
 @pytest.fixture(scope="module")
 def python():
-    return runner(sys.executable, EXAMPLES / "python/classify.py", PYTHONUTF8=1)
+    return runner(sys.executable, EXAMPLES / "python/classify.py")
 
 
 @pytest.fixture(scope="module")
