@@ -30,8 +30,8 @@ class Cause(IntEnum):
     SATURATED = 6
     RANGE = 7
     BAD_VALUES = 8  # Flat, or not finite
-    GAPS = 9  # This one and the next two come from the readers, never from the graph.
-    PEAK_LIST = 10
+    GAPS = 9
+    PEAK_LIST = 10  # This one and the next come from the readers, never from the graph.
     UNREADABLE = 11
 
 

@@ -10,37 +10,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramankit.files import StrPath, write_text
-from ramankit.infer.batching import OUTPUTS
 from ramankit.infer.classifier import Classifier
 from ramankit.spectra.simulation import hump, lorentzian
 
 CANDIDATES = 128
 SOUND_ROWS = 12
 TOLERANCES = {"float32": 1e-3, "int8": 5e-2}  # Processors round integer products differently.
+JITTERS = {"float32": 1e-6, "int8": 1e-4}  # Relative noise on the inputs, which stands in for other rounding
+TRIALS = 3
 
 
 def write_reference(model: StrPath, path: StrPath) -> None:
     classifier = Classifier(model, "cpu")
-    tolerance = TOLERANCES[classifier.card.weights]
+    card = classifier.card
+    tolerance = TOLERANCES[card.weights]
     takes_axis = "axis" in classifier.run.fixed_inputs
-    axis = (_another_unit(*classifier.card.range) if takes_axis else classifier.axis).astype(np.float32)
+    axis = (_another_unit(*card.range) if takes_axis else classifier.axis).astype(np.float32)
 
-    def run(rows: NDArray[np.float32]) -> list[NDArray[Any]]:
-        return list(classifier.session.run(OUTPUTS, {"spectra": rows} | ({"axis": axis} if takes_axis else {})))
+    def run(rows: NDArray[np.float32]) -> dict[str, NDArray[Any]]:
+        names, feed = classifier.run.names, {"spectra": rows} | ({"axis": axis} if takes_axis else {})
+        return dict(zip(names, classifier.session.run(names, feed), strict=True))
 
-    candidates = _simulate(axis, *classifier.card.range)
-    probabilities, class_index, novelty = run(candidates)
-    # A row whose verdict hangs on rounding would fail a sound port.
+    # A row whose answer hangs on rounding would fail a sound port.
+    candidates = _simulate(axis, *card.range)
+    outputs = run(candidates)
+    probabilities, novelty = outputs["probabilities"], outputs["novelty"]
     lead = np.diff(np.sort(probabilities), prepend=0)[:, -1]
-    near_threshold = abs(novelty - classifier.card.novelty_threshold) <= tolerance
-    doubtful = near_threshold | ((class_index >= 0) & (lead <= 2 * tolerance))
+    doubtful = abs(novelty - card.novelty_threshold) <= tolerance
+    doubtful |= (outputs["class_index"] >= 0) & (lead <= 2 * tolerance)
+    doubtful |= (novelty < card.novelty_threshold) & (probabilities.max(1) - card.min_confidence <= tolerance)
+    for noise in np.random.default_rng(0).standard_normal((TRIALS, *candidates.shape), np.float32):
+        for name, values in run(candidates * (1 + JITTERS[card.weights] * noise)).items():
+            doubtful |= abs(values - outputs[name]).reshape(CANDIDATES, -1).max(1) > tolerance / 2
     sound = candidates[np.lexsort((novelty, doubtful))[:SOUND_ROWS]]
 
     invalid = sound[:3].copy()
     invalid[0], invalid[1, len(axis) // 2], invalid[2, len(axis) // 3] = 600, np.nan, np.inf
     rows = np.insert(sound, [2, 4, 6], invalid, axis=0)  # Between sound rows, which they must not disturb
-    outputs = dict(zip(OUTPUTS, run(rows), strict=True))
-    write_text(path, as_text({"axis": axis, "spectra": rows, **outputs, "tolerance": np.array(tolerance)}))
+    write_text(path, as_text({"axis": axis, "spectra": rows, **run(rows), "tolerance": np.array(tolerance)}))
 
 
 def as_text(tensors: Mapping[str, NDArray[Any]]) -> str:

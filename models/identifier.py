@@ -23,7 +23,7 @@ class Identifier(nn.Module):
         self.quality = QualityCheck(decision.min_coverage) if scorer.checks_quality else None
 
     def forward(self, raw: Tensor, *axis: Tensor) -> dict[str, Tensor]:
-        resampled = raw if self.resampler is None else self.resampler(raw, *axis)
+        resampled, axis_cause = (raw, None) if self.resampler is None else self.resampler(raw, *axis)
         scaled = min_max(resampled)
         # A flat or non-finite row now holds a NaN, which a sum carries and `<` rejects (`>` does not, on OpenVINO).
         # Judging the scaled row also keeps OpenVINO from rounding the scaling to bfloat16, and bands with it.
@@ -33,4 +33,7 @@ class Identifier(nn.Module):
         scores = self.scorer(scaled)
         quality = None if self.quality is None else self.quality(scaled, resampled.amax(1))
         mixture = None if self.unmixer is None else self.unmixer(scaled, scores)
-        return self.decision.forward(scores, finite, quality, mixture)
+        outputs = self.decision.forward(scores, finite, quality, mixture)
+        if axis_cause is not None:  # A refused axis has made every row invalid, and knows why.
+            outputs["cause"] = torch.where(axis_cause > 0, axis_cause, outputs["cause"])
+        return outputs

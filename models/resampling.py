@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from ramankit.rules import HOLE_WIDTH, LINEAR, MAX_IN_HOLES, MAX_WINDOW
+from ramankit.rules import HOLE_WIDTH, LINEAR, MAX_IN_HOLES, MAX_WINDOW, Cause
 
 MOST_SEGMENTS = 64
 FAR = 1e6  # cm-1, beyond any Raman shift
@@ -18,8 +18,8 @@ class FixedAxis(nn.Module):
         super().__init__()
         self.base, self.others, self.weights = nn.Buffer(indices[0]), nn.Buffer(indices[1:]), nn.Buffer(weights[1:])
 
-    def forward(self, raw: Tensor) -> Tensor:
-        return _weighted_means(raw, self.base, self.others, self.weights)
+    def forward(self, raw: Tensor) -> tuple[Tensor, None]:
+        return _weighted_means(raw, self.base, self.others, self.weights), None
 
 
 class InputAxis(nn.Module):
@@ -36,7 +36,8 @@ class InputAxis(nn.Module):
         self.wanted, self.steps = nn.Buffer(target.float()), nn.Buffer(torch.arange(len(target)))
         self.lookups = len(target)
 
-    def forward(self, raw: Tensor, axis: Tensor) -> Tensor:
+    def forward(self, raw: Tensor, axis: Tensor) -> tuple[Tensor, Tensor]:
+        """The rows on the target, and the `Cause` for which the axis is refused, if it is: [1]."""
         finite = axis.abs() < FAR
         shifts, pixels, count = _rising(torch.where(finite, axis, 0.0))
         # ONNX has no sorted search, but a point's rank among all shifts tells how many pixels lie below it.
@@ -58,9 +59,12 @@ class InputAxis(nn.Module):
         span = shifts[last].clamp(max=self.last) - shifts[:1].clamp(min=self.first)
         in_holes = (gap > self.widest_gap).sum()
         fits = finite.sum() == raw.shape[1]
-        usable = fits & finite.all() & (span >= self.least_span) & (in_holes <= int(MAX_IN_HOLES * self.points))
+        cause = torch.where(in_holes > int(MAX_IN_HOLES * self.points), int(Cause.GAPS), int(Cause.NONE))
+        cause = torch.where(span < self.least_span, int(Cause.RANGE), cause)
+        cause = torch.where(fits & finite.all() & (count > 0), cause, int(Cause.BAD_VALUES))
         pixels = pixels * fits  # Rows shorter than the axis must not be read out of bounds.
-        return _weighted_means(raw, pixels[left], pixels[others], torch.where(usable, weights, torch.nan))
+        weights = torch.where(cause == int(Cause.NONE), weights, torch.nan)
+        return _weighted_means(raw, pixels[left], pixels[others], weights), cause
 
 
 def _widths(left: Tensor, share: Tensor) -> Tensor:

@@ -8,21 +8,21 @@ from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES
 
 from .spectrum import Axis
 
-Cause = Literal["range", "gaps", "peak_list", "missing_values", "not_finite", "flat", "unreadable"]
+CauseName = Literal["range", "gaps", "peak_list", "bad_values", "unreadable"]  # Among `rules.CAUSES`
 
 
 class Fault(str):
     """A reason for people, which also carries a `cause` for programs."""
 
-    cause: Cause
+    cause: CauseName
 
-    def __new__(cls, reason: str, cause: Cause = "unreadable") -> Self:
+    def __new__(cls, reason: str, cause: CauseName = "unreadable") -> Self:
         fault = super().__new__(cls, reason)
         fault.cause = cause
         return fault
 
 
-def cause_of(reason: str) -> Cause:
+def cause_of(reason: str) -> CauseName:
     """The cause behind a reason that `resample` gave. A reader's own reasons are plain text."""
     return reason.cause if isinstance(reason, Fault) else "unreadable"
 

@@ -13,10 +13,11 @@ from ramankit.errors import RamanError
 
 from .axes import Calibration, Likeness, likeness, shifts
 from .options import ReadOptions
+from .remarks import grouped_by, joined, left_out
 from .spectrum import Recording, Spectra
 from .tables.dialect import Dialect
 from .tables.layout import DECORATED
-from .vocabulary import check_chosen_columns, coordinate_of, field_of, unit_of
+from .vocabulary import check_chosen_columns, coordinate_of, field_of, subject_column, unit_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,23 +96,25 @@ def _details(columns: list[tuple[str, Any]], options: ReadOptions) -> dict[str, 
     """Labels, groups, names and positions, from the columns that hold no intensities."""
     import pandas
 
-    fields: dict[str | None, dict[str, Any]] = {}
-    for heading, values in columns:
-        fields.setdefault(field_of(heading, options), {}).setdefault(heading, values)
-    check_chosen_columns(fields, (heading for heading, _ in columns), options)
-    if unused := fields.pop(None, None):
-        log.info("the DataFrame: passed over the columns %s", ", ".join(list(unused)[:10]))
+    found = dict(reversed(columns))
+    texts = {heading: _texts(values) for heading, values in found.items()}
+    subject = subject_column({heading: heading for heading, _ in columns}, options, texts.__getitem__)
+    fields: dict[str | None, list[str]] = {}
+    for heading in dict(columns):
+        fields.setdefault("groups" if heading == subject else field_of(heading, options), []).append(heading)
+    check_chosen_columns(fields, found, options)
+    if remark := joined("" if subject is None else grouped_by(subject), left_out("column", fields.pop(None, ()))):
+        log.info("the DataFrame: %s", remark)
     details: dict[str, Any] = {}
-    for field, found in fields.items():
+    for field, headings in fields.items():
         if field == "positions":
-            spatial = sorted((name for name in found if coordinate_of(name) in tuple("xyz")), key=_coordinate)
-            numbers = [pandas.to_numeric(found[name], errors="coerce") for name in spatial or found]
+            spatial = sorted((name for name in headings if coordinate_of(name) in tuple("xyz")), key=_coordinate)
+            numbers = [pandas.to_numeric(found[name], errors="coerce") for name in spatial or headings]
             details[field] = np.array([values.to_numpy(float, na_value=np.nan) for values in numbers]).T
-        elif len(found) > 1 and field != "names":
-            raise RamanError(f"the DataFrame has more than one column of {field} ({', '.join(found)}); keep one")
+        elif len(headings) > 1 and field != "names":
+            raise RamanError(f"the DataFrame has more than one column of {field} ({', '.join(headings)}); keep one")
         else:
-            values = next(iter(found.values()))
-            details[str(field)] = ["" if absent else _text(v) for v, absent in zip(values, values.isna(), strict=True)]
+            details[str(field)] = texts[headings[0]]
     return details
 
 
@@ -119,6 +122,9 @@ def _coordinate(heading: str) -> str:
     return coordinate_of(heading) or ""
 
 
-def _text(value: object) -> str:
+def _texts(column: Any) -> list[str]:
     """One missing value makes pandas store a column of integers as floats; 3.0 is still the label 3."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+    return [
+        "" if absent else str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+        for value, absent in zip(column, column.isna(), strict=True)
+    ]

@@ -120,17 +120,17 @@ def _repair(source: Axis, row: Rows, target: Axis, method: str, min_coverage: fl
     """Resample one row without its missing values, or say what is wrong with it."""
     present = ~np.isnan(row)
     if not present.any():
-        return np.nan, Fault("no values: the intensities are missing or are not numbers", "missing_values")
+        return np.nan, Fault("no values: the intensities are missing or are not numbers", "bad_values")
     shifts = source[present]
     if not present.all():
         if fault := axis_fault(shifts, target, min_coverage):
-            return np.nan, Fault(f"missing values: {fault}", "range" if fault.cause == "range" else "missing_values")
+            return np.nan, Fault(f"missing values: {fault}", fault.cause)
         wanted = (source >= max(shifts[0], target[0])) & (source <= min(shifts[-1], target[-1]))
         if (missing := (wanted & ~present).sum()) > MAX_MISSING * wanted.sum():
-            return np.nan, Fault(f"{missing} of {wanted.sum()} values are missing", "missing_values")
+            return np.nan, Fault(f"{missing} of {wanted.sum()} values are missing", "bad_values")
     (values,) = weighted_means(row[None, present], *pixel_weights(shifts, target, method))
     if not np.isfinite(values).all():
-        return np.nan, Fault("not finite: some intensities are infinite", "not_finite")
+        return np.nan, Fault("not finite: some intensities are infinite", "bad_values")
     if values.min() == values.max():
-        return np.nan, Fault(f"flat: every intensity is {values[0]:g}", "flat")
+        return np.nan, Fault(f"flat: every intensity is {values[0]:g}", "bad_values")
     return values, ""

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +29,32 @@ def trained(model="ramannet", recipe="paper", epochs=20, per_class=60):
     return fit(named, None, model=model, recipe=recipe, epochs=epochs, batch_size=32, lr=1e-3, device="cpu").checkpoint_
 
 
+IDENTIFIERS = {"default": partial(trained, None, "robust", epochs=2)}  # Models with references
+
+
 def measured(axis, per_class=4):
     """Raw rows in the order of `axis`: the known materials in turn, then calcite, which is unknown."""
     shifts, columns = np.unique(axis, return_inverse=True)
     rows = simulate_polymers(per_class, seed=1, materials=[*NAMES, "calcite"], axis=shifts).intensities
     return rows[:, columns]
+
+
+def hard_cases(axis):
+    """Raw rows by name: one material, two at once, a foreign one, noise alone, and a saturated spectrum."""
+    first, second, third, foreign = measured(axis, per_class=1)
+    first, third = (
+        (row - row.min()) / np.ptp(row - np.convolve(np.pad(row, 50, "edge"), np.ones(101) / 101, "valid"))
+        for row in (first, third)
+    )
+    noise = np.random.default_rng(0).normal(600, 20, len(axis))
+    saturated = np.minimum(second, np.quantile(second, 0.9))
+    return {
+        "known": second,
+        "mixed": 1000 * (first + third),
+        "foreign": foreign,
+        "noise": noise,
+        "saturated": saturated,
+    }
 
 
 def run_bare(model, rows, axis=None):
@@ -44,11 +65,17 @@ def run_bare(model, rows, axis=None):
     return open_session(model, threads=1).run(["probabilities", "class_index", "novelty"], feed)
 
 
-def assert_reports(text, prediction):
-    """An example's line of output holds the prediction's best match and scores."""
-    scores = re.search(r"confidence (\S+), novelty (\S+)\)", text).groups()
+def assert_reports(text, prediction, with_cause=True):
+    """An example's line of output holds the prediction's answer and scores."""
+    answer, *scores = re.match(r"(.*) \(confidence (\S+), novelty (\S+)\)", text).groups()
     assert [float(score.replace(",", ".")) for score in scores] == pytest.approx(prediction[5:7], abs=1e-3)
-    assert text.startswith(prediction.label or "unknown") and prediction.best_match in text
+    if prediction.status == "mixture":
+        assert answer == "mixture of " + " + ".join(f"{part.label} {part.share:.0%}" for part in prediction.components)
+    elif prediction.status == "unknown":
+        cause = f" ({prediction.cause})" if with_cause else ""
+        assert answer.replace(", nearest", " nearest") == f"unknown{cause} nearest to {prediction.best_match}"
+    else:
+        assert answer == prediction.label
 
 
 def assert_steady(folder, calls):

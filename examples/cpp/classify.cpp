@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <regex>
@@ -27,7 +28,7 @@ Numbers values(const Ort::Value& tensor) {
 
 class Model {
 public:
-    std::vector<std::string> classes;
+    std::vector<std::string> classes, causes;
 
     explicit Model(const std::filesystem::path& path) {
         environment.DisableTelemetryEvents();
@@ -35,10 +36,13 @@ public:
         options.SetIntraOpNumThreads(1);  // Leaves the other cores to the instrument
         session = Ort::Session(environment, path.c_str(), options);
         metadata("classes").get_to(classes);
+        metadata("causes", nlohmann::json::array()).get_to(causes);
         metadata("axis").get_to(own_axis);
         metadata("range").get_to(range);
         averages = metadata("resampling", "linear") == "average";
         metadata("min_coverage", 0.9).get_to(min_coverage);
+        for (size_t i = 0; i < session.GetOutputCount(); ++i)
+            output_names.push_back(session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions()).get());
     }
 
     // The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`.
@@ -53,16 +57,21 @@ public:
         const Ort::Value inputs[] = {Ort::Value::CreateTensor(cpu, spectra.data(), spectra.size(), shape, 2),
                                      Ort::Value::CreateTensor(cpu, axis.data(), axis.size(), shape + 1, 1)};
         const char* input_names[] = {"spectra", "axis"};
-        const char* names[] = {"probabilities", "class_index", "novelty"};
-        const auto outputs = session.Run(Ort::RunOptions{}, input_names, inputs, input_count, names, 3);
-        return {{names[0], values<float>(outputs[0])},
-                {names[1], values<int64_t>(outputs[1])},
-                {names[2], values<float>(outputs[2])}};
+        std::vector<const char*> names;
+        for (const auto& name : output_names) names.push_back(name.c_str());
+        const auto outputs = session.Run(Ort::RunOptions{}, input_names, inputs, input_count, names.data(), names.size());
+        Tensors tensors;
+        for (size_t i = 0; i < names.size(); ++i) {
+            const auto type = outputs[i].GetTensorTypeAndShapeInfo().GetElementType();
+            tensors[names[i]] = (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? values<int64_t> : values<float>)(outputs[i]);
+        }
+        return tensors;
     }
 
 private:
     Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "classify"};
     Ort::Session session{nullptr};
+    std::vector<std::string> output_names;
     Numbers own_axis, range;
     bool averages;
     double min_coverage;
@@ -80,7 +89,7 @@ private:
             std::reverse(row.begin(), row.end());
         }
         if (std::min(axis.back(), range[1]) - std::max(axis.front(), range[0]) < min_coverage * (range[1] - range[0]))
-            throw std::runtime_error("the spectrum spans too little of the model's range");
+            throw std::runtime_error("invalid (range): spans too little of the model's range");
         for (size_t i = 1; i < axis.size(); ++i)
             if (!(axis[i - 1] < axis[i] && axis[i] <= axis[i - 1] + 30))
                 throw std::runtime_error("the shifts overlap or have a gap; export the model with --axis input");
@@ -141,17 +150,31 @@ std::pair<Numbers, Numbers> read_spectrum(const std::string& path) {
     return {shifts, intensities};
 }
 
+// The classes that have a share of the signal, largest first
+std::string components(const Model& model, const Numbers& shares) {
+    std::multimap<float, std::string, std::greater<>> sorted;
+    for (size_t i = 0; i < shares.size(); ++i)
+        if (shares[i] > 0) sorted.emplace(shares[i], model.classes[i]);
+    std::string text;
+    for (const auto& [share, label] : sorted)
+        text += (text.empty() ? "" : " + ") + label + " " + std::to_string(std::lround(100 * share)) + "%";
+    return text;
+}
+
 void classify(Model& model, const std::string& path) {
     const auto [shifts, intensities] = read_spectrum(path);
-    Tensors outputs = model.run(shifts, intensities);
+    Tensors outputs = model.run(shifts, intensities);  // Only probabilities, class_index and novelty are in every file.
     const int class_index = int(outputs["class_index"][0]);
+    const std::string cause = outputs.count("cause") ? " (" + model.causes.at(size_t(outputs["cause"][0])) + ")" : "";
     if (class_index == INVALID)
-        throw std::runtime_error(path + ": invalid: flat, not finite, or outside the model's range");
+        throw std::runtime_error(path + ": invalid" + cause + ": flat, not finite, or outside the model's range");
     const Numbers& probabilities = outputs["probabilities"];
     const auto best = std::max_element(probabilities.begin(), probabilities.end());
-    const std::string answer = class_index == UNKNOWN
-                                   ? "unknown, nearest to " + model.classes[best - probabilities.begin()]
-                                   : model.classes[class_index];
+    std::string answer = "unknown" + cause + ", nearest to " + model.classes[best - probabilities.begin()];
+    if (class_index != UNKNOWN)
+        answer = model.classes[class_index];
+    else if (const auto parts = components(model, outputs["shares"]); !parts.empty())
+        answer = "mixture of " + parts;
     std::printf("%s (confidence %.3f, novelty %.3f)\n", answer.c_str(), *best, outputs["novelty"][0]);
 }
 

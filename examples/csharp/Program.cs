@@ -5,6 +5,7 @@ using System.Text.RegularExpressions;
 
 const int Unknown = -1, Invalid = -2;
 
+Console.OutputEncoding = new System.Text.UTF8Encoding();  // A legacy code page cannot spell every label.
 try
 {
     if (args is not ([_, _] or [_, "--check", _]))
@@ -22,14 +23,20 @@ catch (Exception error)
 
 static string Classify(Session session, string path)
 {
-    var classes = JsonSerializer.Deserialize<string[]>(session.Metadata("classes"))!;
+    string[] Names(string key) => JsonSerializer.Deserialize<string[]>(session.Metadata(key))!;
+    var classes = Names("classes");
     var (shifts, intensities) = ReadSpectrum(path);
-    var outputs = session.Run(shifts, intensities);
+    var outputs = session.Run(shifts, intensities);  // Only probabilities, class_index and novelty are in every file.
     var classIndex = (int)outputs["class_index"][0];
+    var cause = outputs.TryGetValue("cause", out var code) ? $" ({Names("causes")[(int)code[0]]})" : "";
     if (classIndex == Invalid)
-        throw new InvalidDataException($"{path}: invalid: flat, not finite, or outside the model's range");
+        throw new InvalidDataException($"{path}: invalid{cause}: flat, not finite, or outside the model's range");
     var (confidence, best) = outputs["probabilities"].Zip(classes).MaxBy(pair => pair.First);
-    var answer = classIndex == Unknown ? $"unknown, nearest to {best}" : classes[classIndex];
+    var components = outputs.GetValueOrDefault("shares", []).Zip(classes).Where(pair => pair.First > 0)
+        .OrderByDescending(pair => pair.First).Select(pair => $"{pair.Second} {100 * pair.First:F0}%").ToList();
+    var answer = classIndex != Unknown ? classes[classIndex]
+        : components.Count > 0 ? $"mixture of {string.Join(" + ", components)}"
+        : $"unknown{cause}, nearest to {best}";
     return $"{answer} (confidence {confidence:F3}, novelty {outputs["novelty"][0]:F3})";  // In the user's culture
 }
 
@@ -39,7 +46,7 @@ static string Check(Session session, string path)
         .ToDictionary(words => words[0], words => Numbers(words[1..]));
     var tolerance = reference["tolerance"][0];
     foreach (var (name, output) in session.Run(reference["axis"], reference["spectra"]))
-        if (output.Length != reference[name].Length
+        if (output.Length != reference.GetValueOrDefault(name)?.Length
             || !output.Zip(reference[name]).All(pair => Math.Abs(pair.First - pair.Second) <= tolerance))
             throw new InvalidDataException($"{name} differs from the reference");
     return $"{reference["class_index"].Length} spectra match the reference";

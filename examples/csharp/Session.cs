@@ -7,14 +7,15 @@ sealed unsafe class Session : IDisposable
     enum Function
     {
         GetErrorMessage = 2, CreateEnv = 3, DisableTelemetryEvents = 6, CreateSessionFromArray = 8, Run = 9,
-        CreateSessionOptions = 10, SetIntraOpNumThreads = 24, SessionGetInputCount = 30, CreateTensorAsOrtValue = 48,
-        GetTensorMutableData = 51, GetTensorShapeElementCount = 64, GetTensorTypeAndShape = 65, AllocatorFree = 76,
+        CreateSessionOptions = 10, SetIntraOpNumThreads = 24, SessionGetInputCount = 30, SessionGetOutputCount = 31,
+        SessionGetOutputName = 37, CreateTensorAsOrtValue = 48, GetTensorMutableData = 51, GetTensorElementType = 60,
+        GetTensorShapeElementCount = 64, GetTensorTypeAndShape = 65, AllocatorFree = 76,
         GetAllocatorWithDefaultOptions = 78, ReleaseEnv = 92, ReleaseStatus = 93, ReleaseSession = 95,
         ReleaseValue = 96, ReleaseTensorTypeAndShapeInfo = 99, ReleaseSessionOptions = 100,
         SessionGetModelMetadata = 111, ModelMetadataLookupCustomMetadataMap = 116, ReleaseModelMetadata = 118,
     }
 
-    const int ApiVersion = 12, FatalOnly = 4, Float32 = 1;
+    const int ApiVersion = 12, FatalOnly = 4, Float32 = 1, Int64 = 7;
     static readonly nint* Api = LoadApi();
     readonly nint environment, allocator, session;
 
@@ -35,30 +36,25 @@ sealed unsafe class Session : IDisposable
     public string Metadata(string key)
     {
         using var metadata = new Owned(Get(Function.SessionGetModelMetadata, session), Function.ReleaseModelMetadata);
-        nint text;
         fixed (byte* name = System.Text.Encoding.UTF8.GetBytes(key + '\0'))
-            text = Get(Function.ModelMetadataLookupCustomMetadataMap, metadata, allocator, (nint)name);
-        var value = Marshal.PtrToStringUTF8(text) ?? throw new InvalidDataException("this is not a ramankit model");
-        Call(Function.AllocatorFree, allocator, text);
-        return value;
+            return TakeText(Get(Function.ModelMetadataLookupCustomMetadataMap, metadata, allocator, (nint)name));
     }
 
     /// <summary>The outputs for raw spectra, stored one after another, each with a value for every shift.</summary>
     public Dictionary<string, float[]> Run(float[] axis, float[] spectra)
     {
         using Owned rows = Tensor(spectra, spectra.Length / axis.Length, axis.Length), shifts = Tensor(axis, axis.Length);
-        nint* inputs = stackalloc nint[] { rows, shifts }, outputs = stackalloc nint[] { 0, 0, 0 };
-        fixed (byte* first = "spectra"u8, second = "axis"u8, p = "probabilities"u8, c = "class_index"u8, n = "novelty"u8)
+        var count = (int)Get(Function.SessionGetOutputCount, session);
+        nint* inputs = stackalloc nint[] { rows, shifts }, names = stackalloc nint[count], outputs = stackalloc nint[count];
+        for (var i = 0; i < count; i++) (names[i], outputs[i]) = (Get(Function.SessionGetOutputName, session, i, allocator), 0);
+        fixed (byte* first = "spectra"u8, second = "axis"u8)
         {
-            byte** names = stackalloc[] { first, second, p, c, n };
-            Call(Function.Run, session, 0, (nint)names, (nint)inputs, 2, (nint)(names + 2), 3, (nint)outputs);
+            byte** inputNames = stackalloc[] { first, second };
+            Call(Function.Run, session, 0, (nint)inputNames, (nint)inputs, 2, (nint)names, count, (nint)outputs);
         }
-        return new()
-        {
-            ["probabilities"] = Take<float>(outputs[0]),
-            ["class_index"] = Array.ConvertAll(Take<long>(outputs[1]), index => (float)index),
-            ["novelty"] = Take<float>(outputs[2]),
-        };
+        var tensors = new Dictionary<string, float[]>();
+        for (var i = 0; i < count; i++) tensors[TakeText(names[i])] = TakeNumbers(outputs[i]);
+        return tensors;
     }
 
     public void Dispose()
@@ -76,10 +72,20 @@ sealed unsafe class Session : IDisposable
         return new Owned(tensor, Function.ReleaseValue);
     }
 
-    static T[] Take<T>(nint output) where T : unmanaged
+    string TakeText(nint text)
+    {
+        var value = Marshal.PtrToStringUTF8(text) ?? throw new InvalidDataException("this is not a ramankit model");
+        Call(Function.AllocatorFree, allocator, text);
+        return value;
+    }
+
+    static float[] TakeNumbers(nint output)
     {
         using var tensor = new Owned(output, Function.ReleaseValue);
-        return Contents<T>(tensor).ToArray();
+        using var shape = new Owned(Get(Function.GetTensorTypeAndShape, tensor), Function.ReleaseTensorTypeAndShapeInfo);
+        return Get(Function.GetTensorElementType, shape) == Int64
+            ? Array.ConvertAll(Contents<long>(tensor).ToArray(), code => (float)code)
+            : Contents<float>(tensor).ToArray();
     }
 
     static Span<T> Contents<T>(nint tensor) where T : unmanaged

@@ -15,7 +15,6 @@ import numpy as np
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It must be set before the import.
 import onnxruntime
 
-OUTPUTS = ["probabilities", "class_index", "novelty"]
 UNKNOWN, INVALID = -1, -2
 
 
@@ -29,23 +28,25 @@ class Model:
         self.classes, self.axis, self.range = (json.loads(metadata[key]) for key in ("classes", "axis", "range"))
         self.averages = json.loads(metadata.get("resampling", '"linear"')) == "average"
         self.min_coverage = json.loads(metadata.get("min_coverage", "0.9"))
+        self.causes = json.loads(metadata.get("causes", "[]"))
         self.takes_axis = len(self.session.get_inputs()) == 2
 
     def run(self, axis, spectra):
-        """The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`."""
+        """The outputs by name, for raw spectra stored one after another. Each has a value for every shift in `axis`."""
         inputs = {"spectra": np.asarray(spectra, np.float32).reshape(-1, len(axis))}
         if self.takes_axis:
             inputs["axis"] = np.asarray(axis, np.float32)
         elif not np.array_equal(np.float32(axis), np.float32(self.axis)):
             inputs["spectra"] = np.float32([self.resample(axis, row) for row in inputs["spectra"]])
-        return self.session.run(OUTPUTS, inputs)
+        names = [output.name for output in self.session.get_outputs()]
+        return dict(zip(names, self.session.run(names, inputs), strict=True))
 
     def resample(self, axis, row):
         if axis[0] > axis[-1]:
             axis, row = axis[::-1], row[::-1]
         low, high = self.range
         if min(axis[-1], high) - max(axis[0], low) < self.min_coverage * (high - low):
-            raise ValueError(f"the spectrum spans less than {self.min_coverage:.0%} of the model's range")
+            raise ValueError(f"invalid (range): spans less than {self.min_coverage:.0%} of the model's range")
         if not all(0 < step <= 30 for step in np.diff(axis)):
             raise ValueError("the shifts overlap or have a gap; export the model with --axis input")
         # Each point is the mean over a window of pixels. A window of one pixel is linear interpolation.
@@ -76,19 +77,28 @@ def read_spectrum(path):
 
 
 def classify(model, path):
-    (probabilities,), (class_index,), (novelty,) = model.run(*read_spectrum(path))
+    outputs = {name: rows[0] for name, rows in model.run(*read_spectrum(path)).items()}
+    probabilities, class_index = outputs["probabilities"], outputs["class_index"]
+    # Only those two and the novelty are in every model file.
+    cause = f" ({model.causes[outputs['cause']]})" if "cause" in outputs else ""
+    components = sorted(zip(outputs.get("shares", ()), model.classes, strict=False), reverse=True)
+    components = [f"{label} {share:.0%}" for share, label in components if share > 0]
     if class_index == INVALID:
-        raise ValueError(f"{path}: invalid: flat, not finite, or outside the model's range")
-    best = model.classes[probabilities.argmax()]
-    answer = f"unknown, nearest to {best}" if class_index == UNKNOWN else model.classes[class_index]
-    print(f"{answer} (confidence {probabilities.max():.3f}, novelty {novelty:.3f})")
+        raise ValueError(f"{path}: invalid{cause}: flat, not finite, or outside the model's range")
+    if class_index != UNKNOWN:
+        answer = model.classes[class_index]
+    elif components:
+        answer = "mixture of " + " + ".join(components)
+    else:
+        answer = f"unknown{cause}, nearest to {model.classes[probabilities.argmax()]}"
+    print(f"{answer} (confidence {probabilities.max():.3f}, novelty {outputs['novelty']:.3f})")
 
 
 def check(model, path):
     lines = map(str.split, Path(path).read_text("ascii").splitlines())
     reference = {name: np.array(values, float) for name, *values in lines}
-    for name, output in zip(OUTPUTS, model.run(reference["axis"], reference["spectra"]), strict=True):
-        if not (abs(output.ravel() - reference[name]) <= reference["tolerance"]).all():
+    for name, output in model.run(reference["axis"], reference["spectra"]).items():
+        if name not in reference or not (abs(output.ravel() - reference[name]) <= reference["tolerance"]).all():
             raise ValueError(f"{name} differs from the reference")
     print(f"{len(reference['class_index'])} spectra match the reference")
 

@@ -1,8 +1,8 @@
 // A ramankit model on onnxruntime-web. Nothing here touches the page.
 import * as ort from "./node_modules/onnxruntime-web/dist/ort.wasm.bundle.min.mjs";
 
-export const UNKNOWN = -1;
-export const INVALID = -2;
+const UNKNOWN = -1;
+const INVALID = -2;
 
 export class Model {
   static async load(bytes) {
@@ -17,7 +17,34 @@ export class Model {
       range: card("range"),
       averages: card("resampling", "linear") === "average",
       minCoverage: card("min_coverage", 0.9),
+      statuses: card("statuses"),
+      causes: card("causes"),
+      references: await unpack(card("references")),
     });
+  }
+
+  /** One spectrum's answer. Only probabilities, class_index and novelty are in every model file. */
+  async identify(shifts, intensities) {
+    const outputs = await this.run(shifts, intensities);
+    const [classIndex] = outputs.class_index;
+    const verdict = { [UNKNOWN]: "unknown", [INVALID]: "invalid" }[classIndex] ?? "ok";
+    const hits = this.classes.map((label, index) => ({
+      index,
+      label,
+      probability: outputs.probabilities[index],
+      similarity: outputs.similarities?.[index],
+      share: outputs.shares?.[index] ?? Number(index === classIndex),
+    }));
+    return {
+      status: outputs.status ? this.statuses[outputs.status[0]] : verdict,
+      cause: outputs.cause ? this.causes[outputs.cause[0]] : "",
+      components: hits.filter(({ share }) => share > 0).sort((a, b) => b.share - a.share),
+      hits: hits.sort((a, b) => b.probability - a.probability || (b.similarity ?? 0) - (a.similarity ?? 0)),
+      novelty: outputs.novelty[0],
+      coverage: outputs.coverage?.[0],
+      axisShift: outputs.axis_shift?.[0],
+      unexplained: outputs.unexplained?.[0],
+    };
   }
 
   /** The outputs for raw spectra, stored one after another. Each has a value for every shift in `axis`. */
@@ -36,7 +63,7 @@ export class Model {
     const reference = Object.fromEntries(lines.map(([name, ...values]) => [name, Float32Array.from(values)]));
     for (const [name, output] of Object.entries(await this.run(reference.axis, reference.spectra))) {
       const close = (value, i) => Math.abs(value - reference[name][i]) <= reference.tolerance[0];
-      if (output.length !== reference[name].length || !output.every(close))
+      if (output.length !== reference[name]?.length || !output.every(close))
         throw new Error(`${name} differs from the reference`);
     }
     return reference.class_index.length;
@@ -46,7 +73,7 @@ export class Model {
     if (axis[0] > axis.at(-1)) [axis, row] = [axis.toReversed(), row.toReversed()];
     const [low, high] = this.range;
     if (Math.min(axis.at(-1), high) - Math.max(axis[0], low) < this.minCoverage * (high - low))
-      throw new Error(`the spectrum spans less than ${Math.round(100 * this.minCoverage)}% of the model's range`);
+      throw new Error(`invalid (range): spans less than ${Math.round(100 * this.minCoverage)}% of the model's range`);
     if (!axis.subarray(1).every((shift, i) => axis[i] < shift && shift <= axis[i] + 30))
       throw new Error("the shifts overlap or have a gap; export the model with --axis input");
     // A shift as a fractional pixel number
@@ -71,15 +98,14 @@ export class Model {
   }
 }
 
-/** Lines that do not start with a number are headings. Beside a semicolon or a tab, a comma is a decimal mark. */
-export function readSpectrum(text) {
-  const points = text
-    .split(/[\r\n]+/)
-    .filter((line) => /^\s*[-+.]?\d/.test(line))
-    .map((line) => (/[;\t]/.test(line) ? line.replaceAll(",", ".") : line).match(/[^\s,;]+/g));
-  if (!points.length || points.some((point) => point.length !== 2))
-    throw new Error("expected two columns, Raman shift and intensity");
-  return [0, 1].map((column) => Float32Array.from(points, (point) => point[column]));
+/** The references that the metadata holds for drawing, if any. Each byte is 255 times the root of a height. */
+async function unpack(packed) {
+  if (!packed) return null;
+  const { axis, classes, values } = packed;
+  const zipped = new Blob([Uint8Array.from(atob(values), (letter) => letter.charCodeAt(0))]);
+  const levels = await new Response(zipped.stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+  const row = (n) => Array.from(new Uint8Array(levels, n * axis.length, axis.length), (level) => (level / 255) ** 2);
+  return { axis, of: (classIndex) => [...classes.keys()].filter((n) => classes[n] === classIndex).map(row) };
 }
 
 /** onnxruntime-web does not expose metadata_props, which is field 14 of the file's protocol buffer. */

@@ -1,8 +1,10 @@
 // node drop_on_page.js CHROMIUM FILE...   Serves this folder, drops each file, and prints what the page then shows.
+// With SCREENSHOTS=FOLDER, it also saves a picture of each state.
 import httpServer from "http-server";
 import { chromium } from "playwright-core";
 
 const [executablePath, ...paths] = process.argv.slice(2);
+const screenshots = process.env.SCREENSHOTS;
 const { server } = httpServer.createServer({ root: "." });
 await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
 const origin = `http://127.0.0.1:${server.address().port}/`;
@@ -31,9 +33,18 @@ try {
       document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     });
     await page.locator("#answer:not(:empty)").waitFor();
-    const [answer, detail] = await page.locator("#result > div").allTextContents();
-    const points = await page.evaluate(() => document.querySelector("polyline")?.points.length ?? 0);
-    shown.push({ answer, detail, points });
+    const [answer, detail, reason] = await page.locator("#result > div").allTextContents();
+    const drawn = await page.evaluate(() => {
+      const visible = (id, selector) => [...document.querySelectorAll(`#${id}:not([hidden]) ${selector}`)];
+      return {
+        points: visible("raw", "polyline")[0]?.points.length ?? 0,
+        hits: visible("hits", "tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
+        legend: visible("overlay", "span").map((name) => name.textContent),
+        curves: visible("overlay", "polyline").map((curve) => Array.from(curve.points, ({ y }) => y)),
+      };
+    });
+    shown.push({ answer, detail, reason, ...drawn });
+    if (screenshots) await page.screenshot({ path: `${screenshots}/${shown.length}.png`, fullPage: true });
   }
   if (faults.length) throw new Error(faults.join("\n"));
   console.log(JSON.stringify(shown));

@@ -85,3 +85,22 @@ def test_bad_input_gets_an_error_and_no_label(request, files, language, kind):
 def test_it_resamples_as_the_metadata_says(request, files, by_method, language):
     for model, prediction in by_method.items():
         assert_reports(request.getfixturevalue(language)(model, files / "fine.csv", check=True).stdout, prediction)
+
+
+@pytest.mark.parametrize("language", ["python", "cpp", "csharp"])
+def test_it_gives_the_cause_and_the_components(request, files, identified, language):
+    program = request.getfixturevalue(language)
+    for model, answers in identified.items():
+        for spectrum, prediction in answers.items():
+            assert_reports(program(model, spectrum, check=True).stdout, prediction, with_cause=model.stem != "old")
+        if model.stem != "old":
+            program(model, "--check", model.with_suffix(".txt"), check=True)
+    assert "invalid (range)" in program(files / "input.onnx", files / "narrow.csv").stderr
+
+
+def test_the_released_example_takes_the_new_files(released_examples, identifiers, identified):
+    program = runner(sys.executable, released_examples / "python/classify.py", PYTHONUTF8=1)
+    for model in identifiers:
+        program(model, "--check", model.with_suffix(".txt"), check=True)
+        for spectrum, prediction in identified[model].items():
+            assert program(model, spectrum, check=True).stdout.startswith(prediction.label or "unknown")

@@ -9,19 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from embedding import EXAMPLES, measured, run_bare, toolchain, trained
+from embedding import EXAMPLES, IDENTIFIERS, hard_cases, measured, toolchain, trained
 from openvino_precision import as_counts, on_openvino
 
 from ramankit.export import export
 from ramankit.export.reference import as_text
-from ramankit.infer.batching import OUTPUTS
+from ramankit.infer import Classifier
 from ramankit.models.networks.registry import PUBLISHED
+from ramankit.spectra import Spectra
 
 STITCHED = np.concatenate([np.linspace(3300, 1650, 700), np.linspace(1750, 150, 900)])
 TOLERANCE = 1e-3
 MODELS = {
-    "default": (partial(trained, None, "robust", epochs=2), None),
-    "default, axis input": (partial(trained, None, "robust", epochs=2), "input"),
+    **{name: (checkpoint, None) for name, checkpoint in IDENTIFIERS.items()},
+    "default, axis input": (IDENTIFIERS["default"], "input"),
     "ramannet": (trained, None),
     "ramannet, fixed axis": (trained, STITCHED),
     "ramannet, axis input": (trained, "input"),
@@ -40,13 +41,14 @@ class Case(NamedTuple):
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    """Known, unknown and invalid rows, half of them weak bands on a dark level of 60,000 counts."""
+    """Known, mixed, unknown, narrow and invalid rows, half of them weak bands on a dark level of 60,000 counts."""
     toolchain("RAMANKIT_PACKAGES")
     folder, found = tmp_path_factory.mktemp("runtimes"), {}
 
     def add(name, model, axis, takes_axis, rows):
         feed = {"spectra": rows} | ({"axis": np.float32(axis)} if takes_axis else {})
-        outputs = dict(zip(OUTPUTS, run_bare(model, *feed.values()), strict=True))
+        session = Classifier(model, threads=1).session
+        outputs = dict(zip((output.name for output in session.get_outputs()), session.run(None, feed), strict=True))
         reference = folder / f"{name}.txt"
         reference.write_text(as_text({"axis": np.float32(axis), **feed, **outputs, "tolerance": np.array(TOLERANCE)}))
         found[name] = Case(model, feed, outputs, reference)
@@ -55,6 +57,9 @@ def cases(tmp_path_factory):
         export(checkpoint(), model := folder / f"{name}.onnx", option)
         axis = np.array(checkpoint().card.axis) if option is None else STITCHED
         rows = measured(axis)
+        rows = np.float32(
+            [*rows, *hard_cases(axis).values(), np.where(axis < 1800, rows[4], rows[4, abs(axis - 1800).argmin()])]
+        )
         rows[::2] = as_counts(rows[::2], 60_000)
         rows = np.insert(rows, [3, 6, 9], rows[0], axis=0)
         rows[3], rows[7, 500], rows[11, 500] = 60_000.5, np.nan, np.inf
@@ -63,6 +68,22 @@ def cases(tmp_path_factory):
     for name, axis in {"narrow axis": STITCHED / 2, "NaN in the axis": np.append(STITCHED[1:], np.nan)}.items():
         add(name, found["ramannet, axis input"].model, axis, True, measured(STITCHED))
     return found
+
+
+def test_the_installed_runtime_gives_the_answers_of_the_command(cases):
+    for name in MODELS:
+        model, feed, outputs, _ = cases[name]
+        classifier, sound = (
+            Classifier(model, threads=1),
+            ~np.isnan(feed["spectra"]).any(1),
+        )  # The command repairs a NaN.
+        answers = classifier.predict(Spectra(feed.get("axis", classifier.axis), feed["spectra"][sound]))
+        assert [classifier.card.statuses[code] for code in outputs["status"][sound]] == answers.statuses, name
+        assert [classifier.card.causes[code] for code in outputs["cause"][sound]] == [each.cause for each in answers], (
+            name
+        )
+        for output in {"similarities", "shares"} & outputs.keys():
+            np.testing.assert_allclose(outputs[output][sound], answers.outputs[output], atol=TOLERANCE, err_msg=name)
 
 
 @pytest.mark.parametrize("runtime", ["first-with-opset-17", "oldest"])
@@ -98,7 +119,7 @@ def test_openvino_in_float32(cases, openvino):
 def test_openvino_at_its_default_precision_keeps_clear_verdicts(cases, openvino):
     for name, case in cases.items():
         found = openvino(case.model)(case.feed)
-        probabilities, class_index, novelty = case.outputs.values()
+        probabilities, class_index, novelty = map(case.outputs.get, ("probabilities", "class_index", "novelty"))
         sure = probabilities.max(1) > 0.7
         np.testing.assert_array_equal(found["probabilities"].argmax(1)[sure], probabilities.argmax(1)[sure], name)
         np.testing.assert_array_equal(found["class_index"] == -2, class_index == -2, name)

@@ -193,6 +193,14 @@ def test_the_graph_keeps_weak_bands_plateaus_and_edge_values_in_float32(axis):
     fixed = FixedAxis(*map(torch.from_numpy, interpolation(axis, target, min_coverage=0.3)))
     given = InputAxis(torch.from_numpy(target), "average", 0.3)
     level, weak = (target < 700) | (target > 2500) | (abs(target - 1000) < 47), abs(target - 1000) > 55
-    for found in (fixed(torch.from_numpy(rows)), given(torch.from_numpy(rows), torch.from_numpy(axis))):
+    for found, _ in (fixed(torch.from_numpy(rows)), given(torch.from_numpy(rows), torch.from_numpy(axis))):
         np.testing.assert_array_equal(found[:, level], expected[:, level])
         np.testing.assert_allclose(found[:, weak], expected[:, weak], rtol=0, atol=0.008)  # Two steps of float32
+
+
+@pytest.mark.parametrize(("name", "cause"), [("narrow", "range"), ("large hole", "gaps")])
+def test_a_refused_axis_gets_the_cause_that_the_command_gives(folder, name, cause):
+    classifier, rows = Classifier(folder / "input.onnx", threads=1), measured(axis := UNSOUND[name], 1)
+    (codes,) = classifier.session.run(["cause"], {"spectra": rows, "axis": axis.astype(np.float32)})
+    assert {classifier.card.causes[code] for code in codes} == {cause}
+    assert {answer.cause for answer in classifier.predict(Spectra(axis, rows))} == {cause}

@@ -5,6 +5,7 @@ import pytest
 from embedding import run_bare, trained
 
 from ramankit.export.command import main as raman_export
+from ramankit.infer import Classifier
 
 
 def exported(folder, checkpoint, *options, reference="reference.txt"):
@@ -28,6 +29,7 @@ def test_the_file_holds_what_a_bare_session_answers(tmp_path, kind):
     outputs = run_bare(tmp_path / "model.onnx", rows, reference["axis"] if kind == "input" else None)
     for name, output in zip(["probabilities", "class_index", "novelty"], outputs, strict=True):
         np.testing.assert_allclose(output.ravel(), reference[name], atol=1e-6)
+    assert list(reference) == ["axis", "spectra", *Classifier(tmp_path / "model.onnx").run.names, "tolerance"]
     flat, missing, infinite = rows[reference["class_index"] == -2]
     assert np.ptp(flat) == 0 and np.isnan(missing).any() and np.isinf(infinite).any()
 

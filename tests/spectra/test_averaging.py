@@ -87,7 +87,9 @@ def test_plateaus_and_unmeasured_ends_are_exactly_level(axis):
     found = resampled(axis, rows, min_coverage=0.3)
     assert (found[:, abs(TARGET - 1000) < 47] == np.float32(65535.7)).all()
     assert (found[:, axis[0] >= TARGET] == rows[:, :1]).all() and (found[:, axis[-1] <= TARGET] == rows[:, -1:]).all()
-    assert cause_of(resample(Spectra(axis, np.full(len(axis), 1234.567)), TARGET, min_coverage=0.3)[1][0]) == "flat"
+    assert (
+        cause_of(resample(Spectra(axis, np.full(len(axis), 1234.567)), TARGET, min_coverage=0.3)[1][0]) == "bad_values"
+    )
 
 
 def test_combining_averages_a_finer_part():
@@ -100,10 +102,10 @@ def test_combining_averages_a_finer_part():
     ("where", "value", "cause"),
     [
         (FINE > 1000, np.nan, "range"),
-        (FINE > 0, np.nan, "missing_values"),
-        (abs(FINE - 1000) < 200, np.nan, "missing_values"),
-        (FINE == 1001, np.inf, "not_finite"),
-        (FINE > 0, 7, "flat"),
+        (FINE > 0, np.nan, "bad_values"),
+        (abs(FINE - 1000) < 200, np.nan, "gaps"),
+        (FINE == 1001, np.inf, "bad_values"),
+        (FINE > 0, 7, "bad_values"),
     ],
 )
 def test_reasons_carry_their_cause(where, value, cause):

@@ -64,6 +64,12 @@ def test_shifts_as_text(form):
     assert_same(as_spectra(frame), Spectra(AXIS, ROWS))
 
 
+def test_patients_are_groups_unless_a_column_is_named_so():
+    frame = pd.DataFrame(ROWS, columns=AXIS).assign(label=list("aabb"), specimen=list("1212"), patient_id=[7, 7, 8, 9])
+    assert as_spectra(frame).groups == list("7789")
+    assert as_spectra(frame.assign(group=list("pqrs"))).groups == list("pqrs")
+
+
 def test_missing_cells():
     frame = pd.DataFrame(ROWS, columns=AXIS).assign(label=[1, None, 2, 2]).astype({AXIS[3]: "Float32", AXIS[4]: object})
     frame.iloc[0, 3], frame.iloc[1, 4] = pd.NA, "n/a"
