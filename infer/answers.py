@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ramankit.errors import UsageError
-from ramankit.files import StrPath, atomic
+from ramankit.files import StrPath, atomic_set
+from ramankit.infer.components import ComponentEvaluation
 from ramankit.infer.evaluation import Evaluation
 from ramankit.spectra import Spectra
 from ramankit.text import spreadsheet_cell
@@ -46,11 +47,27 @@ def write_answers(path: StrPath, evaluation: Evaluation, origins: Sequence[Origi
     Without groups the second has only its heading, so that an earlier run's never stays beside the first.
     """
     paths = answer_paths(path)
-    for each, rows in zip(paths, (_by_spectrum(evaluation, origins), _by_group(evaluation)), strict=True):
-        with atomic(each) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            cells = ([spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-            csv.writer(file, lineterminator="\n").writerows(cells)
+    _write_tables(paths, (_by_spectrum(evaluation, origins), _by_group(evaluation)))
     return list(paths)
+
+
+def write_components(path: StrPath, evaluation: ComponentEvaluation, origins: Sequence[Origin]) -> None:
+    """Each mixture's true and found components."""
+    heading = "source", "index", "name", "group", "status", "true_components", "components", "right"
+    columns = (origins, evaluation.groups, evaluation.statuses, evaluation.true, evaluation.found, evaluation.exact)
+    rows = (
+        (*origin, group, status, "+".join(sorted(true)), "+".join(sorted(found)), int(exact))
+        for origin, group, status, true, found, exact in zip(*columns, strict=True)
+    )
+    _write_tables([Path(path)], [[heading, *rows]])
+
+
+def _write_tables(paths: Sequence[Path], tables: Iterable[Iterable[Sequence[object]]]) -> None:
+    with atomic_set(paths) as drafts:
+        for draft, rows in zip(drafts, tables, strict=True):
+            cells = ([spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(cells)
 
 
 def _by_spectrum(evaluation: Evaluation, origins: Sequence[Origin]) -> Iterator[Sequence[object]]:

@@ -1,7 +1,9 @@
 """Spectra in, answers out."""
 
+import hashlib
 import os
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +41,7 @@ class Classifier:
         self.device = device_of(self.session)
         self.card = ModelCard.from_metadata(self.session.get_modelmeta().custom_metadata_map, path)
         ModelFiles(path).warn_if_mixed(self.card)
+        self.file_threshold = self.card.novelty_threshold
         if threshold is not None:
             self.card = self.card.with_threshold(threshold)
         self.axis = np.array(self.card.axis)
@@ -63,6 +66,12 @@ class Classifier:
     def references(self) -> Spectra | None:
         """Labelled, baseline-corrected spectra of each class, to draw; None if the file holds none."""
         return unpack_references(self.card)
+
+    @cached_property
+    def sha256(self) -> str:
+        """The model file's hash, by which a result names it."""
+        with Path(self.path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def predict(self, spectra: SpectraLike | StrPath | ArrayLike, top: int = 0) -> Predictions:
         """Classify `Spectra`, a DataFrame, a file, or an array of raw rows that are already on the model's axis.

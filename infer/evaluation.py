@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ramankit.errors import RamanError
 from ramankit.infer import metrics
 from ramankit.infer.classifier import Classifier
-from ramankit.infer.intervals import auc_interval, share_interval
+from ramankit.infer.intervals import auc_interval, group_numbers, share_interval, share_with_interval
 from ramankit.infer.metrics import Booleans, Floats, Integers
-from ramankit.rules import INVALID, UNKNOWN
+from ramankit.rules import INVALID, Cause
 from ramankit.spectra import SpectraLike, as_parts, match_labels
 
 
@@ -31,6 +31,7 @@ class Evaluation:
     novelty: NDArray[np.float32]
     groups: Sequence[str] | None = None
     foreign: int = 0  # How many of `classes` only the data has
+    mixture: Booleans | None = None  # Which spectra were called a mixture, where that is known
 
     @cached_property
     def y_pred(self) -> NDArray[np.int64]:
@@ -43,10 +44,7 @@ class Evaluation:
 
     @cached_property
     def group_index(self) -> Integers:
-        """A number for each spectrum's group, from 0 in order of appearance."""
-        numbers: dict[str | int, int] = {}
-        names = [""] * len(self.y_true) if self.groups is None else self.groups
-        return np.array([numbers.setdefault(name or row, len(numbers)) for row, name in enumerate(names)])
+        return group_numbers([""] * len(self.y_true) if self.groups is None else self.groups)
 
     @property
     def valid(self) -> Booleans:
@@ -58,7 +56,8 @@ class Evaluation:
 
     @property
     def statuses(self) -> list[str]:
-        return list(np.select([self.answered, self.valid], ["ok", "unknown"], "invalid").tolist())
+        mixture = False if self.mixture is None else self.mixture
+        return list(np.select([self.answered, mixture, self.valid], ["ok", "mixture", "unknown"], "invalid").tolist())
 
     @property
     def right(self) -> Booleans:
@@ -100,7 +99,8 @@ class Evaluation:
             **self._share("answered", answered),
             **self._share("accuracy_answered", right, answered),
             **self._share("wrongly_answered", answered & ~right),
-            "unknown": int((self.class_index == UNKNOWN).sum()),
+            **({} if self.mixture is None else self._share("called_mixture", self.mixture)),
+            "unknown": self.statuses.count("unknown"),
             "invalid": int((~valid).sum()),
             "calibration_error": metrics.calibration_error(self.confidence[valid], right[valid]),
             "model_classes": known,
@@ -173,9 +173,7 @@ class Evaluation:
         return {name: np.array(members) for name, members in rows.items() if name}
 
     def _share(self, name: str, hits: Booleans, among: Booleans | slice = slice(None)) -> dict[str, Any]:
-        hits = hits[among]
-        share = float(hits.mean()) if len(hits) else None
-        return {name: share, f"{name}_interval": share_interval(hits, self.group_index[among])}
+        return share_with_interval(name, hits[among], self.group_index[among])
 
     def _against_rest(self, number: int) -> dict[str, Any]:
         actual, predicted = self.y_true == number, self.y_pred == number
@@ -208,10 +206,10 @@ def evaluate(
         labels += match_labels(part.labels, known)
         groups += part.groups or [""] * len(part)
         predictions = classifier.predict(part)
-        outputs.append((predictions.probabilities, predictions.class_index, predictions.novelty))
+        outputs.append((predictions.probabilities, predictions.class_index, predictions.novelty, predictions.causes))
     if not labels:
         raise RamanError("there are no spectra to score")
-    probabilities, class_index, novelty = map(np.concatenate, zip(*outputs, strict=True))
+    probabilities, class_index, novelty, causes = map(np.concatenate, zip(*outputs, strict=True))
 
     number = {name: i for i, name in enumerate(dict.fromkeys(merges.get(n, n) for n in (*known, *sorted(set(labels)))))}
     columns = [number[merges.get(name, name)] for name in known]
@@ -222,4 +220,5 @@ def evaluate(
         np.maximum.at(merged.T, columns, probabilities.T)
     y_true = np.array([number[merges.get(label, label)] for label in labels])
     foreign = len(number) - len(set(columns))
-    return Evaluation(list(number), y_true, merged, class_index, novelty, groups if any(groups) else None, foreign)
+    named = groups if any(groups) else None
+    return Evaluation(list(number), y_true, merged, class_index, novelty, named, foreign, causes == Cause.MIXTURE)

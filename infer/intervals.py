@@ -4,6 +4,7 @@ Spectra of one patient or sample tend to be right or wrong together. So the vari
 bootstrap over groups, in closed form. It gives an effective sample size, and that gives Wilson's interval.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,17 @@ def wilson(share: float, count: float) -> Interval:
     centre, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
     low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
     return [float(np.clip(low, 0, share)), float(np.clip(high, share, 1))]
+
+
+def group_numbers(names: Iterable[str]) -> Integers:
+    """A number for each spectrum's group, from 0 in order of appearance. Without a name, it is a group of its own."""
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(name or row, len(numbers)) for row, name in enumerate(names)])
+
+
+def share_with_interval(name: str, hits: Booleans, groups: Integers) -> dict[str, Any]:
+    """The entries `name` and `name_interval`. Both are None without hits."""
+    return {name: float(hits.mean()) if len(hits) else None, f"{name}_interval": share_interval(hits, groups)}
 
 
 def share_interval(hits: NDArray[Any], groups: Integers, weights: Floats | None = None) -> Interval | None:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ramankit.infer.components import ComponentEvaluation
 from ramankit.infer.evaluation import Evaluation
 from ramankit.infer.intervals import share_interval
 from ramankit.infer.metrics import confusions
+from ramankit.rules import STATUSES
 from ramankit.text import counted, table
 
 WIDEST_MATRIX = 32  # Classes. A wider confusion matrix is unreadable, and so are more ROC curves.
@@ -107,6 +109,8 @@ def describe(evaluation: Evaluation) -> str:
         ("wrongly answered", with_interval(summary, "wrongly_answered")),
         ("calibration error", f"{summary['calibration_error']:.3f}"),
     ]
+    if summary.get("called_mixture"):
+        overall.append(("called a mixture", with_interval(summary, "called_mixture")))
     if evaluation.votes:
         overall.append(("accuracy by group vote", with_interval(summary, "group_accuracy")))
     if mixed := summary["groups_without_vote"]:
@@ -120,6 +124,35 @@ def describe(evaluation: Evaluation) -> str:
         rows = [(name, *row) for name, row in zip(evaluation.classes, evaluation.confusion, strict=True)]
         sections.append(table([("truth \\ best match", *evaluation.classes), *rows]))
     return "\n\n".join(sections)
+
+
+def component_scores(evaluation: ComponentEvaluation) -> list[tuple[str, str]]:
+    """The overall scores on mixtures, each with its name."""
+    summary = evaluation.summary()
+    counts = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
+    names = {
+        "exact_set": "exactly the right components",
+        "recall": "recall of components",
+        "precision": "precision of components",
+        "passed_as_pure": "mixtures passed as pure",
+        "called_mixture": "pure spectra called a mixture",
+    }
+    shares = [(name, with_interval(summary, key)) for key, name in names.items() if summary[key] is not None]
+    return [("spectra", f"{summary['spectra']} ({counts})"), *shares]
+
+
+def describe_components(evaluation: ComponentEvaluation) -> str:
+    """What `raman-infer evaluate` prints for mixtures."""
+    rows = [
+        (
+            name,
+            *("-" if scores[key] is None else f"{scores[key]:.1%}" for key in ("precision", "recall")),
+            scores["support"],
+        )
+        for name, scores in evaluation.per_component().items()
+    ]
+    components = table([("component", "precision", "recall", "spectra"), *rows])
+    return f"{table(component_scores(evaluation))}\nIn brackets: 95% intervals.\n\n{components}"
 
 
 def with_interval(scores: Scores, key: str) -> str:

@@ -1,13 +1,11 @@
 """Results as an Excel workbook, which says what model gave them. Rows go to disk as they come."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
 from itertools import zip_longest
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import xlsxwriter
@@ -119,11 +117,9 @@ class _Sheet:
 
 
 def _about(classifier: Classifier, expected: str | None) -> Iterator[Row]:
-    with Path(classifier.path).open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
     yield "item", "value"
     yield "model", classifier.path
-    yield "model SHA-256", digest
+    yield "model SHA-256", classifier.sha256
     yield "training hash", classifier.card.training_hash
     yield "ramankit version", __version__
     yield "written", datetime.now().astimezone().isoformat(" ", "seconds")
@@ -131,10 +127,7 @@ def _about(classifier: Classifier, expected: str | None) -> Iterator[Row]:
         yield "novelty threshold", classifier.card.novelty_threshold
     else:
         yield "novelty threshold", classifier.threshold
-        yield (
-            "threshold changed from",
-            float(classifier.session.get_modelmeta().custom_metadata_map["novelty_threshold"]),
-        )
+        yield "threshold changed from", classifier.file_threshold
     if expected:
         yield "expected label", expected
     if classifier.card.simulated:

@@ -25,7 +25,7 @@ from ramankit.train.exemplars import exemplars_of, references_to_show
 from ramankit.train.loop import History
 from ramankit.train.provenance import extended
 from ramankit.train.settings import Settings
-from ramankit.train.splitting import independent
+from ramankit.train.splitting import independent, split
 
 ANSWERED_SHARES = (0.8, 0.9, 0.95, 0.98, 0.99)
 LOOSEST = 0.999  # Threshold. A saturated spectrum's novelty is 1.
@@ -75,7 +75,9 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
         outputs = probabilities[scored], verdicts[scored], novelty[scored]
         evaluation = Evaluation(list(last.classes), held_out.targets, *outputs, held_out.named_groups())
 
-    learned = list(stages) if fitted.refitted else [*stages[:-1], last.take(~held)]
+    learned = list(stages)
+    if not fitted.refitted:
+        learned = [*(split(stage, settings.seed)[0] for stage in stages[:-1]), last.take(~held)]
     provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
     exemplars, targets = exemplars_of(learned)
     if pretrained:

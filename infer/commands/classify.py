@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 @option("--format", "style", choices=("table", "csv", "jsonl"), help="default: by the output's suffix, or table")
 @option("-o", "--output", type=PATH, metavar="FILE", help="write the results here; FILE.xlsx is a workbook")
 @option("--plot", "picture", type=PATH, metavar="FILE.png", help="draw the class map, or the labelled spectra")
+@option("--report", "page", type=PATH, metavar="FILE.html", help="show each spectrum over its references, with hits")
 @option("--top", type=positive_int, metavar="N", help="list the N most probable classes, with their similarities")
 @option(
     "--expect", metavar="LABEL", help="check each spectrum against this class; the exit status is 3 unless all pass"
@@ -46,6 +47,7 @@ def command(
     style: str | None,
     output: Path | None,
     picture: Path | None,
+    page: Path | None,
     top: int | None,
     expect: str | None,
     by: "By | None",
@@ -66,16 +68,18 @@ def command(
     from ramankit.infer.predictions import Prediction
     from ramankit.spectra import Unreadable, input_files
 
-    for path in filter(None, (output, picture)):
+    outputs = list(filter(None, (output, picture, page)))
+    for number, path in enumerate(outputs):
         check_output(path, [model, *filter(None, [reading.axis]), *input_files(files)])
-    if output and picture and output.resolve() == picture.resolve():
-        raise UsageError(f"{picture}: cannot hold both the results and the plot")
+        if path.resolve() in map(Path.resolve, outputs[:number]):
+            raise UsageError(f"{path}: cannot hold more than one of the results, the plot and the report")
     style = style_of(output, style)
     classifier = Classifier(model, device, threads, threshold)
     if classifier.card.simulated:
         log.warning("%s was trained on simulated spectra; do not rely on it for real samples", model)
     expected = None if expect is None else expected_class(expect, classifier.card.classes)
     plot = report.Plot(picture, classifier.card) if picture else None
+    reasons = report.AnswerReport(page, classifier, top or 0) if page else None
 
     totals, results = Counter[str](dict.fromkeys(STATUSES, 0)), Counter[str]()
     finished = False
@@ -96,6 +100,8 @@ def command(
                     plot.add(predictions)
                 totals.update(predictions.statuses)
                 advance(len(part))
+            if reasons:
+                reasons.add(part if isinstance(part, Unreadable) else predictions)
             checks = [] if expected is None else check(answers, expected)
             results.update(result for result, _ in checks)
             writer.write(answers, checks)
@@ -108,6 +114,8 @@ def command(
         log.info("as %s: %s", expected, _listed(results))
     if plot:
         plot.save()
+    if reasons:
+        reasons.save([(f"checked as {expected}", _listed(results))] if results else [])
     if not finished:
         return 130
     if expected is not None:

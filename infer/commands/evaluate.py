@@ -2,7 +2,10 @@
 
 import json
 import logging
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +17,10 @@ from ramankit.infer.cli.program import Command
 from ramankit.spectra.options import ReadOptions
 from ramankit.text import counted
 
+if TYPE_CHECKING:
+    from ramankit.infer import Classifier
+    from ramankit.spectra import Spectra
+
 log = logging.getLogger(__name__)
 
 
@@ -23,6 +30,7 @@ log = logging.getLogger(__name__)
 @options.table_or_json
 @option("--report", type=PATH, metavar="FILE.html", help="also write a page with figures")
 @option("--answers", type=PATH, metavar="FILE.csv", help="also write the answer for each spectrum and each group")
+@option("--ignore", multiple=True, metavar="LABEL", help="a component of mixtures not to score, such as the solvent")
 @options.threshold
 @options.device
 @options.threads
@@ -33,6 +41,7 @@ def command(
     style: str,
     report: Path | None,
     answers: Path | None,
+    ignore: tuple[str, ...],
     threshold: float | None,
     device: str,
     threads: int | None,
@@ -42,11 +51,11 @@ def command(
 
     DATA is labelled files or folders, or a results folder.
     """
-    from ramankit.infer import Classifier, evaluate
-    from ramankit.infer.answers import answer_paths, origins_of, write_answers
+    from ramankit.infer import Classifier
+    from ramankit.infer.answers import answer_paths
     from ramankit.infer.benchmark import results
+    from ramankit.infer.components import has_mixtures, prefer_components
     from ramankit.infer.fingerprints import count_trained_on
-    from ramankit.infer.summaries import as_json, describe
     from ramankit.spectra import Unreadable, input_files, read_labelled
 
     if not model:
@@ -56,39 +65,98 @@ def command(
             return _rebuild_tables(Path(data[0]), style, device, threads)
         raise UsageError(f"give --model, or one results folder: {data[0]} holds no {results.INDEX}")
     if report:
-        from ramankit.infer.report import model_report  # Now, so that a missing extra costs no work.
+        import_module("ramankit.infer.report.page")  # Now, so that a missing extra costs no work.
     for path in filter(None, [report, *(answer_paths(answers) if answers else ())]):
         check_output(path, [model, *filter(None, [reading.axis]), *input_files(data)])
     classifier = Classifier(model, device, threads, threshold)
+    classes = classifier.card.classes
     unreadable: list[Unreadable] = []
     lost: list[str] = []
-    parts = read_labelled(data, reading, unreadable, classes=classifier.card.classes, lost=lost)
-    evaluation = evaluate(classifier, parts)
-    log.info("scored on %s", classifier.device)
+    parts = read_labelled(data, prefer_components(data, reading, classes), unreadable, classes=classes, lost=lost)
+    mixtures = has_mixtures(parts, classes)
+    if ignore and not mixtures:
+        raise UsageError("--ignore is for mixtures, and no label here joins components with +")
     notes = []
     if copies := count_trained_on(classifier.card, parts):
         notes.append(
-            f"the model was trained on at least {copies:,} of these {len(evaluation.y_true):,} spectra, "
+            f"the model was trained on at least {copies:,} of these {sum(map(len, parts)):,} spectra, "
             "so the scores say little about new ones"
         )
-    if foreign := evaluation.classes[len(classifier.card.classes) :]:
-        notes.append(f"the model has no class {', '.join(foreign)}; those spectra count as wrong")
     if unreadable:
         notes.append(f"the scores leave out {counted(len(unreadable), 'unreadable file')}")
     if lost:
         notes.append(f"no spectra could be read for {', '.join(lost)}, which the scores leave out")
     for note in notes:
         log.warning("%s", note)
-    if style == "json":
-        print(json.dumps(as_json(evaluation) | {"trained_on": copies, "unreadable_files": len(unreadable)}))
+    if copies and style == "table":
+        print(f"{notes[0].capitalize()}.\n")
+    counts = {"trained_on": copies, "unreadable_files": len(unreadable)} if style == "json" else None
+    if mixtures:
+        _score_mixtures(classifier, parts, counts, notes, report, answers, ignore)
     else:
-        print(*([f"{notes[0].capitalize()}.\n"] if copies else []), describe(evaluation), sep="\n")
+        _score_classes(classifier, parts, counts, notes, report, answers)
+    log.info("scored on %s", classifier.device)
+    return 1 if unreadable or lost else 0
+
+
+def _score_classes(
+    classifier: "Classifier",
+    parts: "list[Spectra]",
+    json_counts: dict[str, Any] | None,
+    notes: list[str],
+    report: Path | None,
+    answers: Path | None,
+) -> None:
+    """Print the scores, as JSON with `json_counts` or else as tables, and write the files asked for."""
+    from ramankit.infer import evaluate
+    from ramankit.infer import report as reports
+    from ramankit.infer.answers import origins_of, write_answers
+    from ramankit.infer.summaries import as_json, describe
+
+    evaluation = evaluate(classifier, parts)
+    if foreign := evaluation.classes[len(classifier.card.classes) :]:
+        notes = [*notes, f"the model has no class {', '.join(foreign)}; those spectra count as wrong"]
+        log.warning("%s", notes[-1])
+    print(json.dumps(as_json(evaluation) | json_counts) if json_counts else describe(evaluation))
     if answers:
         log.info("wrote %s and %s", *write_answers(answers, evaluation, origins_of(parts)))
     if report:
-        model_report(report, classifier, evaluation, parts, notes=notes)
+        reports.model_report(report, classifier, evaluation, parts, notes=notes)
         log.info("wrote %s", report)
-    return 1 if unreadable or lost else 0
+
+
+def _score_mixtures(
+    classifier: "Classifier",
+    parts: "list[Spectra]",
+    json_counts: dict[str, Any] | None,
+    notes: list[str],
+    report: Path | None,
+    answers: Path | None,
+    ignore: Sequence[str],
+) -> None:
+    from ramankit.infer import report as reports
+    from ramankit.infer.answers import origins_of, write_components
+    from ramankit.infer.components import evaluate_components
+    from ramankit.infer.summaries import component_scores, describe_components
+
+    evaluation = evaluate_components(classifier, parts, ignore)
+    components = evaluation.per_component()
+    if foreign := sorted(components.keys() - set(classifier.card.classes)):
+        notes = [*notes, f"the model has no class {', '.join(foreign)}; those components count as missed"]
+        log.warning("%s", notes[-1])
+    if json_counts:
+        print(json.dumps(evaluation.summary() | {"per_component": components} | json_counts))
+    else:
+        print(describe_components(evaluation))
+    if answers:
+        write_components(answers, evaluation, origins_of(parts))
+        log.info("wrote %s", answers)
+    if report:
+        page = reports.AnswerReport(report, classifier)
+        for part in parts:
+            page.add(classifier.predict(part))
+        page.save(component_scores(evaluation), notes)
+        log.info("wrote %s", report)
 
 
 def _rebuild_tables(folder: Path, style: str, device: str, threads: int | None) -> int:

@@ -17,6 +17,7 @@ P = ParamSpec("P")
 
 BLUE, ORANGE, GREY = "#1f66b0", "#d9600f", "#8a929c"
 COLOURS = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n not in (14, 15)]  # Not its greys
+POINTS = 1024  # Of a drawn spectrum
 SHIFT = "Raman shift (cm⁻¹)"
 STYLE = {
     "text.parse_math": False,

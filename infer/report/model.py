@@ -98,6 +98,7 @@ def model_report(
         "model.html",
         name=Path(classifier.path).name,
         card=card,
+        classifier=classifier,
         sources=list(dict.fromkeys(part.source for part in parts if part.source)),
         held_out=held_out,
         trained_on=trained_on,

@@ -34,10 +34,11 @@ def _share(value: float | None, decimals: int = 1) -> str:
     return "n/a" if value is None else f"{value:.{decimals}%}"
 
 
-def _points(row: NDArray[Any], step: int = 1) -> str:
-    """A spectrum scaled to [0, 1], as the points of a line in an SVG box that is 200 high."""
-    points = [f"{x},{y:.0f}" for x, y in enumerate((200 * (1 - row)).tolist())]
-    return " ".join(points[::step])
+def _points(row: NDArray[Any], axis: NDArray[np.float64]) -> str:
+    """A spectrum scaled to [0, 1], as the points of a line in an SVG box of 2,000 by 200. NaN is left out."""
+    known = np.isfinite(row)
+    xs, ys = 2000 * (axis[known] - axis.min()) / np.ptp(axis), 200 * (1 - row[known])
+    return " ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs.tolist(), ys.tolist(), strict=True))
 
 
 def _ticks(axis: NDArray[np.float64], most: int) -> list[float]:

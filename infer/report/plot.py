@@ -1,4 +1,4 @@
-"""A picture of a run's answers: class maps where the spectra have positions, or else the labelled spectra."""
+"""A picture of a run's answers: class maps of the spectra with positions, and the others over their references."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,16 +9,18 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from ramankit.errors import RamanError, UsageError
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import ModelCard
-from ramankit.infer.predictions import Predictions
-from ramankit.infer.report.drawing import COLOURS, SHIFT, shortened, styled, unit_height
-from ramankit.rules import INVALID, UNKNOWN
+from ramankit.infer.predictions import Prediction, Predictions
+from ramankit.infer.report.drawing import COLOURS, SHIFT, shortened, styled
+from ramankit.infer.report.overlay import Overlays
+from ramankit.rules import INVALID, UNKNOWN, Cause
+from ramankit.spectra import Spectra
 from ramankit.text import counted, printable
 
 SUFFIXES = (".png", ".svg", ".pdf")
@@ -26,8 +28,14 @@ MAPS = 6
 PIXELS = 2_000_000  # In all the maps together
 LANES = 16  # Up to so many spectra get a lane each. More share one for each answer.
 OVERLAID = 5
-RARE = "#6b7280"
-VERDICTS = {UNKNOWN: ("unknown", "#c4c9d0"), INVALID: ("invalid", "black")}
+RARE = "#565d68"
+NO_SIGNAL, MIXTURE = -3, -4  # Verdicts that are UNKNOWN in `class_index`, but are drawn apart
+VERDICTS = {
+    MIXTURE: ("mixture", "#5b0f6e"),
+    NO_SIGNAL: ("no signal", "#f1f2f4"),
+    INVALID: ("invalid", "black"),
+    UNKNOWN: ("unknown", "#a3a9b2"),
+}
 # For the scripts that matplotlib's own font lacks: Windows', macOS's and Linux's usual ones.
 FONTS = (
     *("DejaVu Sans", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS"),
@@ -37,9 +45,8 @@ FONTS = (
 
 class Trace(NamedTuple):
     verdict: int
-    caption: str
-    shifts: NDArray[np.float64]
-    heights: NDArray[np.float64]
+    answer: Prediction
+    spectrum: Spectra
 
 
 class Plot:
@@ -49,46 +56,57 @@ class Plot:
         if Path(path).suffix.lower() not in SUFFIXES:
             raise UsageError(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
         self.path, self.card = path, card
-        self.counts: Counter[int] = Counter()
+        self.counts: Counter[int] = Counter()  # Of the spectra that are in no map
+        self.mapped = 0
         self.traces: list[Trace] = []
         # By source and number of coordinates: blocks of rows, each the coordinates and then the verdict
         self.maps: dict[tuple[str, int], list[NDArray[np.float64]]] = defaultdict(list)
         self.pixels = 0
 
     def add(self, predictions: Predictions) -> None:
-        spectra, verdicts = predictions.spectra, predictions.class_index
-        if (positions := spectra.positions) is not None and self.pixels < PIXELS:
-            placed = np.column_stack([positions, verdicts])[np.isfinite(positions).all(1)][: PIXELS - self.pixels]
-            key = spectra.source, positions.shape[1]
-            if key in self.maps or (len(self.maps) < MAPS and (placed != placed[:1])[:, :-1].any()):
-                self.maps[key].append(placed)
-                self.pixels += len(placed)
+        spectra, causes = predictions.spectra, predictions.causes
+        apart = [causes == Cause.NO_SIGNAL, causes == Cause.MIXTURE]
+        verdicts = np.select(apart, [NO_SIGNAL, MIXTURE], predictions.class_index)
+        loose: Any = np.ones(len(verdicts), bool)
+        if (positions := spectra.positions) is not None:
+            known, key = np.isfinite(positions).all(1), (spectra.source, positions.shape[1])
+            placed = np.column_stack([positions, verdicts])[known]
+            is_map = key in self.maps or (placed != placed[:1])[:, :-1].any()
+            if is_map and self.pixels < PIXELS and (key in self.maps or len(self.maps) < MAPS):
+                self.maps[key].append(placed[: PIXELS - self.pixels])
+                self.pixels += len(self.maps[key][-1])
+            if is_map:
+                self.mapped, loose = self.mapped + len(placed), ~known
 
-        inside = (spectra.axis >= self.card.range[0]) & (spectra.axis <= self.card.range[1])
-        for row, verdict in enumerate(verdicts.tolist()):
-            self.counts[verdict] += 1
+        for row in np.flatnonzero(loose).tolist():
+            self.counts[verdict := int(verdicts[row])] += 1
             if len(self.traces) < LANES or self.counts[verdict] <= OVERLAID:
-                answer = predictions[row]
-                caption = f"{Path(answer.source).name} #{answer.index} {answer.name}".strip()
-                caption += f", confidence {answer.confidence:.2f}" if verdict >= 0 else f": {answer.reason}"
-                values = spectra.intensities[row, inside]
-                heights = unit_height(np.where(np.isfinite(values), values, np.nan)) if len(values) else np.empty(0)
-                self.traces.append(Trace(verdict, caption, spectra.axis[inside], heights))
+                self.traces.append(Trace(verdict, predictions[row], spectra.take([row])))
 
     def save(self) -> None:
-        if not self.counts:
+        if not self.counts and not self.maps:
             raise RamanError(f"{self.path}: not written, as there are no spectra to draw")
         installed = set(font_manager.get_font_names())
         families = [name for name in FONTS if name in installed]
         self._fonts = [font_manager.get_font(font_manager.findfont(name)) for name in families]
+        drawn = [block[:, -1].astype(int) for blocks in self.maps.values() for block in blocks]
+        colours = _colours(sum((Counter(verdicts.tolist()) for verdicts in drawn), self.counts))
         with styled(**{"font.family": families}), atomic(self.path) as draft:
-            figure = self._draw_maps() if self.maps else self._draw_spectra()
+            panels = [(self._draw_maps, self._maps_size())] if self.maps else []
+            if self.counts:
+                lanes = self.counts.total() if self.counts.total() <= LANES else min(len(self.counts), LANES)
+                panels.append((self._draw_spectra, (9, 1.4 + 0.75 * max(lanes, 2))))
+            widths, heights = zip(*(size for _, size in panels), strict=True)
+            figure = Figure((max(widths), sum(heights)))
+            parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)[:, 0]
+            for (draw, _), part in zip(panels, parts, strict=True):
+                draw(part, colours)
             figure.savefig(draft, format=Path(self.path).suffix[1:].lower(), dpi=150, bbox_inches="tight")
 
-    def _draw_spectra(self) -> Figure:
-        total, colours = self.counts.total(), _colours(self.counts)
+    def _draw_spectra(self, figure: SubFigure, colours: Mapping[int, Any]) -> None:
+        total, overlays = self.counts.total(), Overlays(self.card)
         if total <= LANES:
-            lanes = [(trace.verdict, trace.caption, [trace]) for trace in self.traces]
+            lanes = [(trace.verdict, _caption(trace.answer), [trace]) for trace in self.traces]
             title = counted(total, "spectrum", "spectra")
         else:
             lanes = [
@@ -99,32 +117,46 @@ class Plot:
                 "each answer" if len(self.counts) <= LANES else f"the {LANES} commonest of {len(self.counts)} answers"
             )
             title = f"{total:,} spectra: up to {OVERLAID} for {which}"
-        figure = Figure((9, 1.4 + 0.75 * max(len(lanes), 2)))
         axes = figure.subplots()
         for number, (verdict, caption, traces) in enumerate(lanes):
-            colour = colours.get(verdict, RARE) if verdict != UNKNOWN else RARE
+            colour = RARE if verdict in (UNKNOWN, NO_SIGNAL) else colours.get(verdict, RARE)
             for trace in traces[:OVERLAID]:
-                axes.plot(trace.shifts, 0.72 * trace.heights - number, color=colour, linewidth=0.8, alpha=0.85)
+                overlay = overlays.of(trace.spectrum, trace.answer)
+                axes.plot(overlay.axis, 0.72 * overlay.measured - number, color=colour, linewidth=0.8, alpha=0.85)
+                # Refused spectra that share a lane have no reference in common.
+                if (
+                    overlay.fitted
+                    and trace is traces[0]
+                    and (verdict >= 0 or len(traces) == 1)
+                    and verdict != NO_SIGNAL
+                ):
+                    heights = 0.72 * overlay.total.clip(max=1) - number
+                    axes.fill_between(overlay.axis, -number, heights, color=colour, alpha=0.25, linewidth=0)
             caption = self._text(caption, 130)
             axes.text(0.005, 0.76 - number, caption, transform=axes.get_yaxis_transform(), size=8, color=RARE)
         axes.set_yticks(0.3 - np.arange(len(lanes)), [self._name(lane[0]) for lane in lanes], size=11)
         axes.tick_params(axis="y", length=0)
+        if axes.collections:
+            title += ". Shaded: the reference of the best match, or the fitted mixture"
         axes.set(title=title, xlabel=SHIFT, xlim=self.card.range, ylim=(0.9 - max(len(lanes), 1), 1))
-        return figure
 
-    def _draw_maps(self) -> Figure:
+    def _maps_grid(self) -> tuple[int, int]:
+        columns = min(len(self.maps), 3 if len(self.maps) > 4 else 2)
+        return -(-len(self.maps) // columns), columns
+
+    def _maps_size(self) -> tuple[float, float]:
+        lines, columns = self._maps_grid()
+        return 2.5 + 5.5 * columns, 5 * lines
+
+    def _draw_maps(self, figure: SubFigure, colours: Mapping[int, Any]) -> None:
         layers = [(source, *_first_layer(np.concatenate(blocks))) for (source, _), blocks in self.maps.items()]
         counts = Counter(verdict for *_, rows in layers for verdict in rows[:, -1].astype(int).tolist())
-        colours = _colours(counts)
         # Indexed by verdict, so the negative ones come last.
         palette = to_rgba_array(
-            [colours.get(verdict, RARE) for verdict in (*range(len(self.card.classes)), INVALID, UNKNOWN)]
+            [colours.get(verdict, RARE) for verdict in (*range(len(self.card.classes)), *sorted(VERDICTS))]
         )
-        columns = min(len(layers), 3 if len(layers) > 4 else 2)
-        lines = -(-len(layers) // columns)
-        figure = Figure((2.5 + 5.5 * columns, 5 * lines))
         for number, (source, names, rows) in enumerate(layers, 1):
-            axes = figure.add_subplot(lines, columns, number)
+            axes = figure.add_subplot(*self._maps_grid(), number)
             verdicts = rows[:, -1].astype(int)
             if len(names) == 2:
                 _draw_area(axes, rows[:, 0], rows[:, 1], palette[verdicts])
@@ -143,10 +175,9 @@ class Plot:
         ]
         if rare := counts.keys() - colours.keys():
             key.append((RARE, f"{counted(len(rare), 'other')}  {sum(counts[v] for v in rare) / total:.1%}"))
-        title = f"{total:,} {f'of {self.counts.total():,} ' * (total < self.counts.total())}spectra"
-        patches = [Patch(color=colour) for colour, _ in key]
+        title = f"{total:,} {f'of {self.mapped:,} ' * (total < self.mapped)}spectra"
+        patches = [Patch(facecolor=colour, edgecolor=VERDICTS[UNKNOWN][1], linewidth=0.5) for colour, _ in key]
         figure.legend(patches, [text for _, text in key], title=title, loc="outside right center", alignment="left")
-        return figure
 
     def _name(self, verdict: int) -> str:
         return VERDICTS[verdict][0] if verdict < 0 else self._text(self.card.classes[verdict], 32)
@@ -157,6 +188,11 @@ class Plot:
             char if any(font.get_char_index(ord(char)) for font in self._fonts) else ascii(char)[1:-1]
             for char in shortened(printable(text), width)
         )
+
+
+def _caption(answer: Prediction) -> str:
+    where = f"{Path(answer.source).name} #{answer.index} {answer.name}".strip()
+    return f"{where}, confidence {answer.confidence:.2f}" if answer.status == "ok" else f"{where}: {answer.reason}"
 
 
 def _colours(counts: Mapping[int, int]) -> dict[int, Any]:

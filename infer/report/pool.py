@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ramankit.infer.report.drawing import unit_height
+from ramankit.infer.answers import origins_of
+from ramankit.infer.report.drawing import POINTS, unit_height
 from ramankit.spectra import Spectra, as_parts, resample
-
-POINTS = 1024
 
 
 class Pool:
@@ -33,5 +32,4 @@ class Pool:
         if self.origins is not None:
             return self.origins[row]
         owner = int(self.starts.searchsorted(row, "right")) - 1
-        part, place = self.parts[owner], row - self.starts[owner]
-        return f"{part.source} #{part.first_index + place} {part.names[place] if part.names else ''}".strip()
+        return str(origins_of([self.parts[owner].take([row - self.starts[owner]])])[0])

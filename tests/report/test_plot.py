@@ -85,6 +85,9 @@ def test_what_is_kept_stops_growing(awkward_model, tmp_path, monkeypatch):
     plot = plotting.Plot(tmp_path / "p.svg", card)
     for y in range(50):
         plot.add(answers(card, [0, 1] * 50, [(x, y) for x in range(100)]))
+    assert not plot.traces
+    for _ in range(50):
+        plot.add(answers(card, [0, 1] * 50))
     plot.save()
     assert len(plot.traces) == plotting.LANES
     assert ">250 of 5,000 spectra<" in (tmp_path / "p.svg").read_text(encoding="utf-8")
