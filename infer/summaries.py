@@ -7,7 +7,6 @@ import numpy as np
 
 from ramankit.infer.components import ComponentEvaluation
 from ramankit.infer.evaluation import Evaluation
-from ramankit.infer.intervals import share_interval
 from ramankit.infer.metrics import confusions
 from ramankit.rules import STATUSES
 from ramankit.text import counted, table
@@ -56,10 +55,9 @@ def chance_warnings(evaluation: Evaluation) -> list[str]:
         or summary["balanced_accuracy_interval"][0] > summary["balanced_chance"]
     ):
         return []
-    perfect = share_interval(np.ones(summary["spectra"]), evaluation.group_index)
-    if perfect and perfect[0] <= summary["balanced_chance"]:
+    if summary["balanced_accuracy"] > (1 + summary["balanced_chance"]) / 2:
         few = "groups" if summary["group_count"] else "spectra"
-        return [f"there are too few {few} to show that anything was learned: even 100% could be chance"]
+        return [f"there are too few {few} to show that anything was learned: the interval includes chance"]
     return ["nothing was learned, as far as these spectra can show: the accuracy is not clearly above chance"]
 
 

@@ -76,6 +76,7 @@ def test_the_summary_shows_what_accuracy_hides():
         ([0] * 180 + [1] * 20, [0] * 155 + [1] * 45, None, None),  # Less accurate than chance, but it finds the rare
         ([0, 1] * 50, [0, 1] * 50, None, None),
         ([0, 1] * 50, [0, 1] * 50, ["a", "b"] * 50, "too few groups"),
+        ([0, 1] * 50, [1, 0] * 2 + [0, 1] * 48, ["a", "a", "b", "b", "c"] * 20, "too few groups"),
         ([0] * 9, [0] * 9, None, None),
     ],
 )
