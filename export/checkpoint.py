@@ -88,6 +88,7 @@ class Checkpoint:
             "history": self.history,
             "provenance": tuple(self.provenance),
             "held_out": self.held_out and tuple(self.held_out),
+            "unmixer": self.unmixer and (self.unmixer.config(), self.unmixer.state_dict()),
         }
         torch.save(contents, buffer := io.BytesIO())
         with zipfile.ZipFile(buffer, "a") as archive:
@@ -115,12 +116,17 @@ class Checkpoint:
                 raise UsageError(f"{path}: needs the code of {network}; if you trust it, add --model {network}")
             scorer = SCORERS[card.recipe](**contents["config"])
             scorer.load_state_dict(contents["state"])
+            unmixer = None
+            if stored := contents.get("unmixer"):
+                unmixer = Unmixer(*stored[0]).eval()
+                unmixer.load_state_dict(stored[1])
             checkpoint = Checkpoint(
                 card,
                 scorer.eval(),
                 **{key: contents[key] for key in ("config", "exemplars", "exemplar_classes", "history")},
                 provenance=Provenance(*contents["provenance"]),
                 held_out=contents["held_out"] and HeldOut(*contents["held_out"]),
+                unmixer=unmixer,
             )
         except (RamanError, PermissionError):
             raise

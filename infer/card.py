@@ -45,6 +45,7 @@ class ModelCard:
     max_error: float | None = None  # The share of wrong answers that `min_confidence` was chosen for
     statuses: list[str] = field(default_factory=list)  # By their codes in the outputs
     causes: list[str] = field(default_factory=list)
+    mixtures: dict[str, Any] | None = None  # Whether they are reported, and how sums of pure spectra came apart
     model_id: str = ""  # The same in a checkpoint and in every file that is exported from it
     model_axis: list[float] | None = None  # The points that the graph resamples to, if `axis` is an instrument's
     references: dict[str, Any] | None = field(default=None, repr=False)  # See references.py

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 RIVAL = 0.1  # The probability from which a runner-up is named as a candidate
+NOTABLE_SHARE = 0.1  # Of a mixture's signal, from which its reason tells what is unexplained
 WHOLE_RANGE = 0.9  # A refusal mentions a coverage below this.
 
 
@@ -188,7 +189,9 @@ class Predictions(Sequence[Prediction]):
             case Cause.NO_SIGNAL:
                 return "no Raman bands stand out from the noise or fluorescence"
             case Cause.MIXTURE:
-                return "a mixture of " + _listed([f"{part.label} ({part.share:.0%})" for part in self._components(row)])
+                parts = _listed([f"{part.label} ({part.share:.0%})" for part in self._components(row)])
+                left = self.outputs["unexplained"][row]
+                return f"a mixture of {parts}" + (f"; {left:.0%} is unexplained" if left >= NOTABLE_SHARE else "")
         first, *others = self.matches(row, 3)
         if cause == Cause.AMBIGUOUS:
             candidates = [first, *others[:1], *(other for other in others[1:] if other.probability >= RIVAL)]

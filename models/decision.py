@@ -10,12 +10,14 @@ from ramankit.models.scorer import Scores
 from ramankit.rules import INVALID, MIN_COVERAGE, STATUS_OF_CAUSE, STATUSES, UNKNOWN, Cause
 
 MARGIN = 1e-3  # By which the novelty of a mixture or a close call is put above the threshold
+CONTAMINATION = 0.25  # The unexplained share above which foreign bands are the likely cause of a refusal
 COVERAGE_SLACK = 0.01  # The readers count cm-1, and the graph counts points.
 
 
 class Mixture(NamedTuple):
     shares: Tensor  # [batch, classes]: of the signal; 0 for a class that is absent
     unexplained: Tensor  # [batch]: the share that no known component accounts for
+    evident: Tensor  # [batch]: the bands of one component are plainly there
 
 
 class Decision(nn.Module):
@@ -45,6 +47,8 @@ class Decision(nn.Module):
         if quality is not None:
             cause = torch.where(familiar | quality.has_bands, cause, int(Cause.NO_SIGNAL))
         if mixture is not None:
+            beside_foreign = mixture.evident & (mixture.unexplained > CONTAMINATION) & (mixture.shares.argmax(1) == best)
+            cause = torch.where(beside_foreign & ~familiar, int(Cause.CONTAMINATED), cause)
             cause = torch.where(mixture.shares.sign().sum(1) > 1.5, int(Cause.MIXTURE), cause)
         valid = finite
         if quality is not None:

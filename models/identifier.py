@@ -32,7 +32,7 @@ class Identifier(nn.Module):
             finite = finite & (raw.sum(1).abs() < LARGEST)
         scores = self.scorer(scaled)
         quality = None if self.quality is None else self.quality(scaled, resampled.amax(1))
-        mixture = None if self.unmixer is None else self.unmixer(scaled, scores)
+        mixture = None if self.unmixer is None else self.unmixer(scaled)
         outputs = self.decision.forward(scores, finite, quality, mixture)
         if axis_cause is not None:  # A refused axis has made every row invalid, and knows why.
             outputs["cause"] = torch.where(axis_cause > 0, axis_cause, outputs["cause"])

@@ -26,6 +26,7 @@ from ramankit.text import counted
 from ramankit.train import diagnostics, inputs
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
+from ramankit.train.mixtures import describe_unmixing
 from ramankit.train.provenance import extended, mark_seen
 from ramankit.train.recipes import RECIPES, Recipe
 from ramankit.train.settings import MAX_ERROR, Settings
@@ -48,6 +49,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     model : a network's name, "linear", or "package.module:Class". By default, the recipe chooses.
     random_state : the seed.
     max_error : the share of `ok` answers that may be wrong, as estimated on held-out spectra.
+    mixtures : whether to report mixtures. By default, only if sums of held-out spectra come apart.
     range : the lowest and highest shift to use. By default, what most spectra cover.
     pretrained : a `Checkpoint` to adapt. Its recipe, network and range stay.
     epochs, batch_size, lr : in place of the recipe's own.
@@ -73,6 +75,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model: str | None = None,
         random_state: int | None = 0,
         max_error: float = MAX_ERROR,
+        mixtures: bool | None = None,
         range: tuple[float, float] | None = None,
         pretrained: Checkpoint | None = None,
         epochs: int | None = None,
@@ -84,7 +87,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         verbose: bool = False,
     ) -> None:
         self.axis, self.recipe, self.model, self.random_state = axis, recipe, model, random_state
-        self.max_error, self.range, self.pretrained = max_error, range, pretrained
+        self.max_error, self.mixtures, self.range, self.pretrained = max_error, mixtures, range, pretrained
         self.epochs, self.batch_size, self.lr = epochs, batch_size, lr
         self.device, self.precision, self.simulated, self.verbose = device, precision, simulated, verbose
 
@@ -182,6 +185,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             progress=self.verbose,
             max_error=self.max_error,
             simulated=self.simulated,
+            mixtures=self.mixtures,
         )
         if card and (self.range or settings.recipe != card.recipe or settings.model not in (None, card.architecture)):
             raise UsageError(
@@ -233,6 +237,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if warnings is not None:
             for line in training_summary(self.evaluation_, settings.recipe == "paper") if self.evaluation_ else ():
                 log.info("%s", line)
+            if record := self.card.mixtures:
+                log.info("%s", describe_unmixing(record))
             self._warn(diagnostics.outcome_warnings(trained, self.pretrained))
 
     def _warn(self, warnings: list[str]) -> None:

@@ -18,11 +18,12 @@ from ramankit.infer.references import pack_references
 from ramankit.models.decision import Decision
 from ramankit.models.identifier import Identifier
 from ramankit.models.scorer import Scorer, Scores
-from ramankit.rules import CAUSES, STATUSES
+from ramankit.rules import CAUSES, STATUSES, UNKNOWN
 from ramankit.train import calibration
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import exemplars_of, references_to_show
 from ramankit.train.loop import History
+from ramankit.train.mixtures import fit_unmixer
 from ramankit.train.provenance import extended
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import independent, split
@@ -68,6 +69,8 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
         limit = max(pretrained.card.min_confidence, calibration.confidence_floor(settings.max_error))
     verdicts = _answers(fitted, held_out, Decision(fitted.novelty_threshold, limit, last.min_coverage))["class_index"]
     sure = _answers(fitted, held_out, Decision(LOOSEST, limit, last.min_coverage))["class_index"] >= 0
+    unmixing = fit_unmixer(last, settings, pretrained, fitted.folds)
+    verdicts, sure = np.where(unmixing.mixed[held], UNKNOWN, verdicts), sure & ~unmixing.mixed[held]
     record = HeldOut(*(torch.from_numpy(array[scored]) for array in (np.where(sure, novelty, 1), right, samples)))
 
     held_out, evaluation = held_out.take(scored), None
@@ -88,6 +91,7 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     card = replace(
         _card(fitted, learned, settings, pretrained),
         min_confidence=limit,
+        mixtures=unmixing.record,
         validation=evaluation.summary() if evaluation else {"spectra": 0, "accuracy": None},
         thresholds=_thresholds(record.novelty.numpy()),
         fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
@@ -95,7 +99,7 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     if fitted.scores.similarities is not None:
         card = replace(card, references=pack_references(references_to_show(exemplars, targets, last), card.classes))
     checkpoint = Checkpoint(
-        card, fitted.scorer.eval(), fitted.config, exemplars, targets, fitted.history, provenance, record
+        card, fitted.scorer.eval(), fitted.config, exemplars, targets, fitted.history, provenance, record, unmixing.unmixer
     )
     return Trained(checkpoint, held_out, evaluation, fitted.refitted)
 

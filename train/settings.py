@@ -26,6 +26,7 @@ class Settings:
     progress: bool = True
     max_error: float = MAX_ERROR  # Of the answers that are ok
     simulated: bool = False
+    mixtures: bool | None = None  # None: if sums of the classes come apart
 
     def __post_init__(self) -> None:
         for name, choices in (("recipe", RECIPES), ("precision", PRECISIONS), ("device", ("auto", "cpu", "cuda"))):
@@ -41,5 +42,7 @@ class Settings:
             raise UsageError(
                 f"the largest error must be a share above 0 and at most 1, such as 0.05, not {self.max_error}"
             )
+        if self.mixtures and self.recipe == "paper":
+            raise UsageError("the paper's recipe cannot report mixtures; use the robust recipe or a library")
         if self.model and ":" not in self.model:
             object.__setattr__(self, "model", self.model.lower())

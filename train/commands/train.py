@@ -41,6 +41,11 @@ from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
     metavar="X",
     help=f"the share of ok answers that may be wrong (default: {MAX_ERROR})",
 )
+@option(
+    "--mixtures/--no-mixtures",
+    default=None,
+    help="report mixtures and their components (default: if sums of the classes come apart)",
+)
 @option("--answers", type=PATH, metavar="FILE.csv", help="also write each spectrum's and group's held-out answer")
 @option("--seed", default=0, metavar="N")
 @option("--epochs", type=positive_int, metavar="N")
