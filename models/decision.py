@@ -47,7 +47,9 @@ class Decision(nn.Module):
         if quality is not None:
             cause = torch.where(familiar | quality.has_bands, cause, int(Cause.NO_SIGNAL))
         if mixture is not None:
-            beside_foreign = mixture.evident & (mixture.unexplained > CONTAMINATION) & (mixture.shares.argmax(1) == best)
+            beside_foreign = (
+                mixture.evident & (mixture.unexplained > CONTAMINATION) & (mixture.shares.argmax(1) == best)
+            )
             cause = torch.where(beside_foreign & ~familiar, int(Cause.CONTAMINATED), cause)
             cause = torch.where(mixture.shares.sign().sum(1) > 1.5, int(Cause.MIXTURE), cause)
         valid = finite

@@ -66,7 +66,9 @@ class Unmixer(nn.Module):
         shifts = torch.tensor(SHIFTS)
         costs = SHIFT_PENALTY * ((shifts != 0) + (shifts / 20) ** 2)
         self.shift_prior = nn.Buffer(-INVERSE_TEMPERATURE * costs, persistent=False)
-        self.fine_scale = nn.Buffer((torch.arange(self.bandpass.size) < self.bandpass.fine_size).float(), persistent=False)
+        self.fine_scale = nn.Buffer(
+            (torch.arange(self.bandpass.size) < self.bandpass.fine_size).float(), persistent=False
+        )
         self.identity = nn.Buffer(torch.eye(min(CANDIDATES, classes)), persistent=False)
 
     def config(self) -> tuple[int, float, int, int, float]:

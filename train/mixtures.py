@@ -30,7 +30,7 @@ WEAKEST_CLUSTER = 0.5  # Of the longest mean of its class. Noise averages out, s
 
 PURE_AS_MIXTURE = 0.005  # The share of held-out pure spectra that may be called a mixture, beside one more
 # The share of sums in which both classes, and no other, must be named. A large library misses some for their relatives.
-LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.75, 0.5
+LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.8, 0.5
 MANY_REPEATS = 20  # Spectra of a class, from which a library is judged by its own, as a trained model is
 SUMS = 300
 LIBRARY_HELD_OUT = 1000  # Spectra, at which a library tries no further fold

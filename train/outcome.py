@@ -99,7 +99,15 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     if fitted.scores.similarities is not None:
         card = replace(card, references=pack_references(references_to_show(exemplars, targets, last), card.classes))
     checkpoint = Checkpoint(
-        card, fitted.scorer.eval(), fitted.config, exemplars, targets, fitted.history, provenance, record, unmixing.unmixer
+        card,
+        fitted.scorer.eval(),
+        fitted.config,
+        exemplars,
+        targets,
+        fitted.history,
+        provenance,
+        record,
+        unmixing.unmixer,
     )
     return Trained(checkpoint, held_out, evaluation, fitted.refitted)
 
