@@ -32,7 +32,7 @@ HEIGHT_ERROR, LEAST_T = 0.09, 3.6
 FEW_CLASSES, MANY_CLASSES, GROWTH = 5, 2000, 0.2
 MIXTURE_MARGIN = 2.0  # The second component makes a spectrum a mixture, so it needs this much more t than the rest.
 EVIDENT = 3.0  # Times the least t, at which one component is plainly there whatever else is
-LEAST_AMPLITUDE = 0.04  # Of the largest component's
+LEAKAGE = 0.01  # Of the largest amplitude: an error in every other, from band shapes that no reference quite has
 
 TOLERATED_MISFIT, TOLERATED_NOISE = 0.3, 3.5  # Of a band's height, and in standard deviations: not "unexplained"
 
@@ -51,17 +51,19 @@ class Fit(NamedTuple):
 class Unmixer(nn.Module):
     """`size` references of `classes` materials, on an axis with `step` cm-1 between its points.
 
-    Training raises `mixture_t`, the evidence that a second component needs, where held-out pure spectra call for it.
+    A second component needs a t above `mixture_t`, and any further one above `least_t`. Training may raise both.
     """
 
-    def __init__(self, points: int, step: float, classes: int, size: int, mixture_t: float = 0.0) -> None:
+    def __init__(
+        self, points: int, step: float, classes: int, size: int, least_t: float = 0.0, mixture_t: float = 0.0
+    ) -> None:
         super().__init__()
         self.points, self.step, self.class_count, self.bandpass = points, step, classes, BandPass(points, step)
         self.references = nn.Buffer(torch.zeros(size, self.bandpass.size, dtype=torch.int8))  # At any scale
         self.classes = nn.Buffer(torch.zeros(size, dtype=torch.int32))
         crowding = (min(max(classes, FEW_CLASSES), MANY_CLASSES) / FEW_CLASSES) ** GROWTH
-        self.height_error, self.least_t = HEIGHT_ERROR * crowding, LEAST_T * crowding
-        self.mixture_t = max(mixture_t, self.least_t + MIXTURE_MARGIN)
+        self.height_error, self.least_t = HEIGHT_ERROR * crowding, least_t or LEAST_T * crowding
+        self.mixture_t = mixture_t or self.least_t + MIXTURE_MARGIN
         self.blur_noise, self.blur_bands = Blur(NOISE_WIDTH), Blur(BAND_WIDTH)
         shifts = torch.tensor(SHIFTS)
         costs = SHIFT_PENALTY * ((shifts != 0) + (shifts / 20) ** 2)
@@ -71,9 +73,9 @@ class Unmixer(nn.Module):
         )
         self.identity = nn.Buffer(torch.eye(min(CANDIDATES, classes)), persistent=False)
 
-    def config(self) -> tuple[int, float, int, int, float]:
+    def config(self) -> tuple[int, float, int, int, float, float]:
         """The constructor's arguments."""
-        return self.points, self.step, self.class_count, len(self.references), self.mixture_t
+        return self.points, self.step, self.class_count, len(self.references), self.least_t, self.mixture_t
 
     def forward(self, scaled: Tensor) -> Mixture:
         fit = self.fit(scaled)
@@ -162,8 +164,8 @@ class Unmixer(nn.Module):
         inverse = ridge_inverse(precision / scales / scales.transpose(1, 2), RIDGE)
         # Solving for the correction alone keeps the ridge from spreading a strong component over the others.
         amplitudes = amplitudes + (residual @ weighted.transpose(1, 2) / scales) @ inverse / scales
-        t = amplitudes * scales / self._diagonal(inverse).sqrt()
-        t = torch.where(amplitudes > LEAST_AMPLITUDE * amplitudes.amax(2, keepdim=True), t, 0.0)
+        leakage = LEAKAGE * amplitudes.amax(2, keepdim=True)
+        t = amplitudes / (self._diagonal(inverse) / (scales * scales) + leakage * leakage).sqrt()
 
         # The harmonic mean finds the noise between any foreign bands.
         fine = measured * self.fine_scale

@@ -29,9 +29,10 @@ RAREST_CLUSTER = 0.1  # Of its class. A rarer one is often contaminated or misla
 WEAKEST_CLUSTER = 0.5  # Of the longest mean of its class. Noise averages out, so a short mean had few bands.
 
 PURE_AS_MIXTURE = 0.005  # The share of held-out pure spectra that may be called a mixture, beside one more
-# The share of sums in which both classes, and no other, must be named. A large library misses some for their relatives.
-LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.8, 0.5
+# The share of sums in which both classes must be named. A large library misses some for their relatives.
+LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.85, 0.5
 MANY_REPEATS = 20  # Spectra of a class, from which a library is judged by its own, as a trained model is
+SUMS_WITH_A_THIRD = 0.05  # The share of sums of held-out spectra that may be given a component that is not in them
 SUMS = 300
 LIBRARY_HELD_OUT = 1000  # Spectra, at which a library tries no further fold
 REMEASURED = Limits(axis_error=1.0, blur=2.0, response=0.2, fluorescence=0.0, contamination=0.0, noise=0.02, spikes=0.0)
@@ -46,11 +47,11 @@ class Unmixing(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """Pure spectra, and an unmixer that was built without them."""
+    """Spectra, and the unmixer to try on them."""
 
     unmixer: Unmixer
     scaled: Tensor
-    targets: Tensor
+    targets: Tensor  # [spectra], or [spectra, 2] for sums
 
 
 @torch.no_grad()
@@ -72,54 +73,52 @@ def fit_unmixer(
 
     references, is_library = References(data, pretrained), folds is None
     unmixer = references.unmixer(np.ones(len(data), bool))
-    if folds is None:
-        folds = assign_folds(data.targets, data.groups, 3, settings.seed)
-        folds[np.isin(folds, np.flatnonzero(np.bincount(folds + 1)[1:-1].cumsum() >= LIBRARY_HELD_OUT) + 1)] = -1
+    folds = _library_folds(data, settings.seed) if folds is None else folds
     trials, evidence = [], np.zeros(len(data), np.float32)
     for number in np.unique(folds[folds >= 0]):
         part = data.take(held := folds == number)
         trials.append(Trial(references.unmixer(~held), part.scaled(), torch.from_numpy(part.targets)))
-        evidence[held] = _strongest(trials[-1])[1]
-
-    held_out = int((folds >= 0).sum())
-    allowed = 1 + int(PURE_AS_MIXTURE * held_out)
-    limit = max(unmixer.mixture_t, float(np.sort(evidence)[-1 - allowed]) if len(data) > allowed else 0.0)
-    needed = MANY_REPEATS if is_library else 1
-    speaks_for_all = 2 * int((np.bincount(data.targets[folds >= 0]) >= needed).sum()) > len(data.classes)
-    if pretrained and pretrained.unmixer and not speaks_for_all:
-        limit = max(limit, pretrained.unmixer.mixture_t)
-    for each in (unmixer, *(trial.unmixer for trial in trials)):
-        each.mixture_t = limit
+        evidence[held] = _candidates(trials[-1])[1][:, 1]
+    held_out = np.bincount(data.targets[folds >= 0], minlength=1)
+    simulated = 2 * int((held_out >= (MANY_REPEATS if is_library else 1)).sum()) <= len(data.classes)
 
     with reproducible(settings.seed, torch.device("cpu")):
         baseline = Baseline(len(data.axis))
-        if not speaks_for_all:
+        if simulated:
             trials = [_remeasured(unmixer, data, pretrained, baseline)]
-        outcomes = torch.cat([_unmix_sums(trial, SUMS // len(trials), baseline) for trial in trials]).float()
-    named, as_pure = outcomes.mean(0).tolist() if len(outcomes) else (0.0, 1.0)
-    # Simulation cannot overturn what held-out spectra showed for the pretrained model.
-    by_simulation = named >= LEAST_NAMED_SIMULATED and (is_library or earlier.get("enabled", True))
-    comes_apart = named >= LEAST_NAMED if speaks_for_all else by_simulation
+        sums = [each for trial in trials if (each := _sums(trial, SUMS // len(trials), baseline))]
+    allowed = 1 + int(PURE_AS_MIXTURE * held_out.sum())
+    unmixer.mixture_t = max([unmixer.mixture_t, *np.sort(evidence)[:-allowed][-1:].tolist()])
+    if simulated and pretrained and (old := pretrained.unmixer):  # Nothing shows how most of its classes fare.
+        unmixer.least_t, unmixer.mixture_t = max(unmixer.least_t, old.least_t), max(unmixer.mixture_t, old.mixture_t)
+    elif sums and not simulated:
+        spurious = float(torch.cat([_spurious(each) for each in sums]).quantile(1 - SUMS_WITH_A_THIRD))
+        unmixer.least_t = float(np.clip(spurious, unmixer.least_t, unmixer.mixture_t))
+
+    scores, mixed = _score(sums, unmixer), evidence > unmixer.mixture_t
+    if simulated:  # That cannot overturn what held-out spectra showed for a pretrained model.
+        comes_apart = scores["both_named"] >= LEAST_NAMED_SIMULATED and (is_library or earlier.get("enabled", True))
+    else:
+        comes_apart = scores["both_named"] >= LEAST_NAMED
     record = {
         "enabled": bool(wanted or comes_apart),
         "chosen": wanted is not None,
-        "sums": len(outcomes),
-        "sums_simulated": not speaks_for_all,
-        "sums_named": round(named, 4),
-        "sums_as_pure": round(as_pure, 4),
-        "pure": held_out,
-        "pure_as_mixture": round(float((evidence > limit).sum() / held_out), 4) if held_out else None,
-        "least_t": round(limit, 2),
+        "simulated": simulated,
+        **scores,
+        "pure": int(held_out.sum()),
+        "pure_as_mixture": round(float(mixed.sum() / held_out.sum()), 4) if held_out.any() else None,
+        "mixture_t": round(unmixer.mixture_t, 2),
+        "least_t": round(unmixer.least_t, 2),
     }
-    return Unmixing(unmixer, record, evidence > limit) if record["enabled"] else Unmixing(None, record, mixed)
+    return Unmixing(unmixer if record["enabled"] else None, record, mixed & record["enabled"])
 
 
 def describe_unmixing(record: dict[str, Any]) -> str:
     """One line for the user."""
     if "sums" not in record:
         return "mixtures are not reported, as asked"
-    source = "simulated remeasurements" if record["sums_simulated"] else "held-out spectra"
-    finding = f"both classes were named in {record['sums_named']:.0%} of {record['sums']} sums of two {source}"
+    source = "simulated remeasurements" if record["simulated"] else "held-out spectra"
+    finding = f"both classes were named in {record['both_named']:.0%} of {record['sums']} sums of two {source}"
     if record["enabled"]:
         return f"mixtures are reported: {finding}"
     return f"mixtures are not reported, because the classes do not come apart: {finding}; --mixtures overrules this"
@@ -177,14 +176,21 @@ def _unit(features: Features) -> Features:
     return np.asarray(features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12))
 
 
-def _strongest(trial: Trial) -> tuple[Tensor, Tensor]:
-    """For each spectrum, the class of its most certain component, and the t statistic of the next."""
+def _library_folds(data: Labelled, seed: int) -> NDArray[np.int64]:
+    """Three folds, or as few as hold out enough."""
+    folds = assign_folds(data.targets, data.groups, 3, seed)
+    last = np.searchsorted(np.bincount(folds[folds >= 0]).cumsum(), LIBRARY_HELD_OUT)
+    return np.where(folds <= last, folds, -1)
+
+
+def _candidates(trial: Trial) -> tuple[Tensor, Tensor]:
+    """Each spectrum's candidate classes and their t statistics, the most certain first."""
     classes, evidence = [], []
     for chunk in trial.scaled.split(CHUNK):
         fit = trial.unmixer.fit(chunk)
-        t, places = fit.t[:, 0].topk(2)
-        classes.append(fit.classes.expand(len(chunk), -1).gather(1, places)[:, 0])
-        evidence.append(t[:, 1])
+        t, places = fit.t[:, 0].sort(descending=True)
+        classes.append(fit.classes.expand(len(chunk), -1).gather(1, places))
+        evidence.append(t)
     return torch.cat(classes), torch.cat(evidence)
 
 
@@ -199,17 +205,34 @@ def _remeasured(unmixer: Unmixer, data: Labelled, pretrained: Checkpoint | None,
     return Trial(unmixer, min_max(again), targets[rows])
 
 
-def _unmix_sums(trial: Trial, count: int, baseline: Baseline) -> Tensor:
-    """Sums of two classes with equally tall bands: whether just those two are named, and whether it passes as pure."""
+def _sums(trial: Trial, count: int, baseline: Baseline) -> Trial | None:
+    """Sums of two spectra of different classes, with equally tall bands."""
     rows = torch.randperm(len(trial.targets))[: 2 * count]
     trial = Trial(trial.unmixer, trial.scaled[rows], trial.targets[rows])
-    right = _strongest(trial)[0] == trial.targets  # What is not recognised alone cannot be recognised in a sum.
+    right = _candidates(trial)[0][:, 0] == trial.targets  # What is not recognised alone cannot be in a sum.
     scaled, targets = trial.scaled[right], trial.targets[right]
     pairs = torch.nonzero(targets[:, None] < targets)
-    pairs = pairs[torch.randperm(len(pairs))[:count]]
     if not len(pairs):
-        return torch.zeros(0, 2, dtype=torch.bool)
+        return None
+    pairs = pairs[torch.randperm(len(pairs))[:count]]
     scaled = scaled / (scaled - baseline(scaled)).amax(1, keepdim=True).clamp(min=1e-6)
-    present = trial.unmixer(min_max(scaled[pairs].sum(1))).shares > 0
-    found = present.sum(1)
-    return torch.stack([present.gather(1, targets[pairs]).all(1) & (found == 2), found < 2], 1)
+    return Trial(trial.unmixer, min_max(scaled[pairs].sum(1)), targets[pairs])
+
+
+def _spurious(sums: Trial) -> Tensor:
+    """For each sum, the highest t of a class that is not in it."""
+    classes, t = _candidates(sums)
+    return (t * (classes[:, :, None] != sums.targets[:, None]).all(2)).amax(1)
+
+
+def _score(sums: list[Trial], limits: Unmixer) -> dict[str, float]:
+    """How the sums come apart, with the least t values of `limits`."""
+    outcomes = [torch.zeros(0, 3)]
+    for unmixer, scaled, targets in sums:
+        unmixer.least_t, unmixer.mixture_t = limits.least_t, limits.mixture_t
+        present = unmixer(scaled).shares > 0
+        both, found = present.gather(1, targets).all(1), present.sum(1)
+        outcomes.append(torch.stack([both, both & (found == 2), found < 2], 1).float())
+    shares = torch.cat(outcomes).mean(0).nan_to_num().double().round(decimals=4).tolist()
+    names = "both_named", "exactly_right", "passed_as_pure"
+    return {"sums": sum(map(len, outcomes)), **dict(zip(names, shares, strict=True))}

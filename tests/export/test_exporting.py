@@ -92,7 +92,8 @@ def test_the_default_model_exports_again_from_its_checkpoint(model, samples, tmp
 
 def test_int8_that_changes_confident_answers_is_not_written(model, tmp_path, monkeypatch):
     def with_logits_reversed(model, feeds):
-        place, softmax = [(i, node) for i, node in enumerate(model.graph.node) if node.op_type == "Softmax"][-1]
+        nodes = [(i, node) for i, node in enumerate(model.graph.node) if "/unmixer" not in node.name]
+        place, softmax = [(i, node) for i, node in nodes if node.op_type == "Softmax"][-1]
         negation = onnx.helper.make_node("Neg", softmax.input, ["reversed"])
         softmax.input[0] = "reversed"
         model.graph.node.insert(place, negation)
