@@ -77,6 +77,8 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     if scored.any():
         outputs = probabilities[scored], verdicts[scored], novelty[scored]
         evaluation = Evaluation(list(last.classes), held_out.targets, *outputs, held_out.named_groups())
+        if unmixing.unmixer:
+            evaluation = replace(evaluation, mixture=unmixing.mixed[held][scored])
 
     learned = list(stages)
     if not fitted.refitted:

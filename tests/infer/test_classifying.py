@@ -91,7 +91,7 @@ def test_a_table_is_aligned_whatever_the_names_of_later_files(infer, model, samp
     for name in ("a.csv", "b with a much longer name.csv"):
         shutil.copy(samples, tmp_path / name)
     header, *rows = infer(tmp_path, "--model", model)[1].splitlines()
-    assert {row[header.index("  status") + 2 :].split()[0] for row in rows} <= {"ok", "unknown"}
+    assert {row[header.index("  status") + 2 :].split()[0] for row in rows} <= {"ok", "mixture", "unknown"}
 
 
 def test_text_is_not_passed_off_as_a_workbook(infer, model, samples, tmp_path):
