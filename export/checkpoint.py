@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ramankit.errors import RamanError, UsageError
-from ramankit.export.migration import FORMAT_VERSION, migrate
+from ramankit.export.migration import FORMAT_VERSION, is_retired, migrate
+from ramankit.export.retired import RetiredEnsemble
 from ramankit.files import StrPath, atomic
 from ramankit.infer.card import DEPEND_ON_THRESHOLD, ModelCard
 from ramankit.infer.evaluation import Evaluation
@@ -114,7 +115,7 @@ class Checkpoint:
             network = contents["config"].get("network")
             if network not in (*NETWORKS, allow, None):
                 raise UsageError(f"{path}: needs the code of {network}; if you trust it, add --model {network}")
-            scorer = SCORERS[card.recipe](**contents["config"])
+            scorer = (RetiredEnsemble if is_retired(contents["config"]) else SCORERS[card.recipe])(**contents["config"])
             scorer.load_state_dict(contents["state"])
             unmixer = None
             if stored := contents.get("unmixer"):

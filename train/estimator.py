@@ -99,7 +99,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parts, labels, self.has_axis_ = inputs.labelled(self, X, y, groups)
         recipe, card = RECIPES[settings.recipe], self.pretrained.card if self.pretrained else None
         if card:
-            first = gather(parts, card.axis, card.classes, True, card.resampling, card.min_coverage)
+            first = gather(parts, card.axis, card.classes, True, card.resampling, recipe.min_coverage)
         else:
             axis, classes = model_axis(parts, self.range), list(labels)
             first = gather(parts, axis, classes, True, AVERAGE, recipe.min_coverage)

@@ -20,4 +20,4 @@ class Recipe(NamedTuple):
     most_classes: int = 5000
 
 
-RECIPES = {"robust": Recipe(robust.train), "paper": Recipe(paper.train)}
+RECIPES = {"robust": Recipe(robust.train, robust.MIN_COVERAGE), "paper": Recipe(paper.train)}

@@ -2,16 +2,30 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.ensemble.member import Member, Sizes, Vote
+from ramankit.models.ensemble.member import Member, Sizes
 from ramankit.models.ensemble.registry import MEMBERS
 from ramankit.models.networks.containers import NamedModules
 from ramankit.models.networks.network import Cost
 from ramankit.models.preprocessing.features import Preprocessing
+from ramankit.models.preprocessing.snv import snv
 from ramankit.models.scorer import Scorer, Scores
+
+CUTS = (0, 1 / 6, 2 / 6, 3 / 6, 4 / 6)  # Shares of the range missing at one end, for which weights are kept
+
+
+class Evidence(NamedTuple):
+    """All that is known of spectra before the members are weighted."""
+
+    logits: Tensor  # [batch, members, classes]
+    support: Tensor | None  # From the member that knows synthetic outliers, if there is one
+    similarities: Tensor
+    cuts: Tensor
+    axis_shift: Tensor
 
 
 class Ensemble(Scorer):
@@ -21,29 +35,46 @@ class Ensemble(Scorer):
         self, members: Sequence[str], step: float, points: int, classes: int, references: int, network: str, folds: int
     ) -> None:
         super().__init__()
-        sizes = Sizes(points, classes, references, network, folds)
+        self.sizes = Sizes(points, classes, references, network, folds)
         self.preprocessing = Preprocessing(points, step, classes, references)
-        self.members = NamedModules[Member]({name: MEMBERS[name].build(sizes) for name in members})
-        self.weights: Tensor = nn.Buffer(torch.ones(len(members)))  # The factor on each member's logits
+        self.members = NamedModules[Member]({name: MEMBERS[name].build(self.sizes) for name in members})
+        # The factor on each member's logits, by what is missing at the low end and at the high end
+        self.weights: Tensor = nn.Buffer(torch.ones(len(CUTS), len(CUTS), len(members)))
+        self.similarity_range: Tensor = nn.Buffer(torch.tensor([0.0, 1.0]))  # From wholly foreign to familiar
 
     def forward(self, scaled: Tensor) -> Scores:
-        features = self.preprocessing(scaled)
-        scores = self.combine([member(features) for member in self.members.values()], features.similarities)
-        return scores._replace(axis_shift=features.axis_shift)
+        return self.combine(self.evidence(scaled))
 
     def preprocess(self, scaled: Tensor) -> Tensor:
-        return self.preprocessing.forward(scaled).snv
+        features = self.preprocessing.forward(scaled)
+        return snv(features.corrected, features.mask)
 
-    def combine(self, votes: Sequence[Vote], similarities: Tensor) -> Scores:
-        """Novelty is low as far as the spectrum correlates with the class that it is taken for, and has support."""
-        first, *others = (weight * vote.logits for weight, vote in zip(self.weights.tolist(), votes, strict=True))
-        logits = sum(others, first)
-        support = similarities.clamp(min=1e-6).sqrt().sqrt()  # Lenient: noise and contaminants lower it too.
-        for vote in votes:
-            if vote.support is not None:
-                support = support * vote.support
-        novelty = (1 - (logits.softmax(1) * support).sum(1)).clamp(0, 0.9999)
-        return Scores(logits, novelty, similarities)
+    def evidence(self, scaled: Tensor) -> Evidence:
+        features = self.preprocessing(scaled)
+        votes = [member(features) for member in self.members.values()]
+        logits = torch.cat([vote.logits for vote in votes], 1).reshape(-1, len(votes), self.sizes.classes)
+        support = next((vote.support for vote in votes if vote.support is not None), None)
+        return Evidence(logits, support, features.similarities, features.cuts, features.axis_shift)
+
+    def combine(self, evidence: Evidence) -> Scores:
+        """A spectrum is familiar as far as it correlates with the class that it is taken for, and the networks agree.
+
+        Agreement is the Bhattacharyya coefficient, squared. Where all hesitate between the same classes, it is high.
+        """
+        logits = (self._weights(evidence.cuts)[:, None] @ evidence.logits).flatten(1)
+        probabilities, (foreign, familiar) = logits.softmax(1), self.similarity_range.tolist()
+        similarity = (probabilities * evidence.similarities).sum(1)
+        familiarity = ((similarity - foreign) / (familiar - foreign)).clamp(1e-6, 1)
+        if evidence.support is not None:
+            agreement = (probabilities * evidence.support + 1e-12).sqrt().sum(1)
+            familiarity = familiarity**0.25 * agreement * agreement  # Lenient: noise and pigments lower similarity too.
+        return Scores(logits, (1 - familiarity).clamp(0, 0.9999), evidence.similarities, evidence.axis_shift)
+
+    def _weights(self, cuts: Tensor) -> Tensor:
+        """[batch, members], by bilinear interpolation."""
+        nearness = (1 - (cuts[:, :, None] / CUTS[1] - torch.arange(len(CUTS))).abs()).relu()
+        low, high = torch.split(nearness, 1, 1)
+        return (low.transpose(1, 2) * high).flatten(1) @ self.weights.flatten(0, 1)
 
     def folded(self) -> Scorer:
         folded = deepcopy(self)

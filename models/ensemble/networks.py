@@ -1,86 +1,51 @@
-"""Members that average a few networks: one from each fold of the cross-validation."""
+"""The member that averages a few networks: one from each fold of the cross-validation."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from ramankit.models.ensemble.member import Augmentation, Member, Sizes, TrainingSet, Vote
+from ramankit.models.ensemble.member import Member, Sizes, TrainingSet, Vote
 from ramankit.models.networks.containers import Modules
 from ramankit.models.networks.network import Cost, Network, copy_weights
 from ramankit.models.networks.registry import build
 from ramankit.models.preprocessing.features import Features
 
 
+def network_inputs(features: Features) -> Tensor:
+    """A level of -1 marks what was not measured, which a network must tell from a region without bands."""
+    return features.local_snv + (features.mask - 1)
+
+
 class Networks(Member):
     """A network's first logit stands for "none of these classes"."""
-
-    augmentation: ClassVar[Augmentation]
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__(sizes)
         networks = (build(sizes.network, sizes.points, 1 + sizes.classes) for _ in range(sizes.folds))
         self.networks = Modules[Network](*networks)
-        self.centre: Tensor = nn.Buffer(torch.zeros(sizes.points))
-        self.gain: Tensor = nn.Buffer(torch.ones(sizes.points))
-
-    @staticmethod
-    def normalised(features: Features) -> Tensor:
-        raise NotImplementedError
-
-    def inputs(self, features: Features) -> Tensor:
-        return (self.normalised(features) - self.centre) * self.gain
 
     def forward(self, features: Features) -> Vote:
-        inputs = self.inputs(features)
-        logits = torch.stack([network(inputs) for network in self.networks])
-        support = logits.softmax(2).mean(0)[:, 1:] if self.augmentation.outliers else None
-        return Vote(logits.mean(0)[:, 1:], support)
+        inputs = network_inputs(features)
+        logits = torch.cat([network(inputs) for network in self.networks], 1)
+        logits = logits.reshape(-1, len(self.networks), 1 + self.sizes.classes)
+        return Vote(logits.mean(1)[:, 1:], logits.softmax(2).mean(1)[:, 1:])
 
-    def start(self, data: TrainingSet, pretrained: Self | None, fold: int) -> None:
-        if pretrained:
-            self.centre, self.gain = pretrained.centre.clone(), pretrained.gain.clone()
-            copy_weights(pretrained.networks[fold % len(pretrained.networks)], self.networks[0])
+    def start_from(self, pretrained: Self, fold: int) -> None:
+        copy_weights(pretrained.networks[fold % len(pretrained.networks)], self.networks[0])
 
-    def fit(self, data: TrainingSet, setting: float) -> None:
+    def fit(self, data: TrainingSet) -> None:
         for network in self.networks:
-            data.train(network, self.inputs, self.augmentation)
+            data.train(network, network_inputs)
 
-    def refit(self, data: TrainingSet, setting: float, fold_members: Sequence[Self]) -> None:
+    def refit(self, data: TrainingSet, fold_members: Sequence[Self]) -> None:
         """The folds' networks go on from where they are, which costs far less than new ones would."""
         self.networks = Modules(*(network for member in fold_members for network in member.networks))
-        self.centre, self.gain = fold_members[0].centre, fold_members[0].gain
-        self.fit(data, setting)
+        self.fit(data)
 
     def fold_for_export(self) -> None:
         self.networks = Modules(*(network.folded() for network in self.networks))
 
     def cost(self) -> Cost:
         return Cost(*map(sum, zip(*(network.cost() for network in self.networks), strict=True)))
-
-
-class LocalSNVNetworks(Networks):
-    """Trained to survive another instrument, and to refuse foreign materials."""
-
-    augmentation = Augmentation(strength=1.0, outliers=0.25)
-
-    @staticmethod
-    def normalised(features: Features) -> Tensor:
-        return features.local_snv
-
-
-class SNVNetworks(Networks):
-    """For subtle differences, as between cells, which would not survive strong augmentation."""
-
-    augmentation = Augmentation(strength=0.1, outliers=0.0)
-
-    @staticmethod
-    def normalised(features: Features) -> Tensor:
-        return features.snv
-
-    def start(self, data: TrainingSet, pretrained: Self | None, fold: int) -> None:
-        # Autoscaling: what all spectra share would drown the small differences.
-        deviation, self.centre = torch.std_mean(data.features(self.normalised), 0)
-        self.gain = 1 / (deviation + deviation.mean() + 1e-6)
-        super().start(data, pretrained, fold)

@@ -19,6 +19,7 @@ PUBLISHED = {
 }
 NETWORKS = PUBLISHED | {
     "bandnet": "ramankit.models.networks.bandnet:BandNet",
+    "bandnet-small": "ramankit.models.networks.bandnet:SmallBandNet",
     "linear": "ramankit.models.networks.linear:Linear",
 }
 

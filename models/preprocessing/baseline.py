@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from ramankit.whittaker import iterate, whittaker_matrices
+from ramankit.whittaker import KNOTS, STIFFNESS, iterate, smoother, whittaker_matrices, without_tails
+
+PARTIAL_PASSES = 8
 
 
 class Baseline(nn.Module):
@@ -15,4 +17,18 @@ class Baseline(nn.Module):
 
     def forward(self, spectra: Tensor) -> Tensor:
         curve: Tensor = iterate(spectra, self.coarsen, self.smooth, self.refine, torch.minimum)
+        return curve
+
+
+class PartialBaseline(nn.Module):
+    """The same from knots to knots, for a spectrum of which only a part was measured. Elsewhere the curve runs free."""
+
+    def __init__(self, knots: int) -> None:
+        super().__init__()
+        self.smooth = nn.Buffer(torch.tensor(without_tails(smoother(knots, STIFFNESS * (knots / KNOTS) ** 4))))
+
+    def forward(self, coarse: Tensor, measured: Tensor) -> Tensor:
+        curve, ceiling = coarse @ self.smooth, torch.where(measured > 0.5, coarse, 1e6)
+        for _ in range(PARTIAL_PASSES):
+            curve = curve.minimum(ceiling) @ self.smooth
         return curve

@@ -1,40 +1,46 @@
-"""The standard normal variate (SNV), and two variants of it."""
+"""The standard normal variate (SNV), and two variants of it. A `mask` is 1 at measured points, and 0 elsewhere."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-REGIONS = 32
-POWER_FLOOR = 0.03  # Relative to the whole spectrum's. It keeps an empty region's noise from being scaled up.
+from ramankit.models.preprocessing.knots import Knots
+from ramankit.whittaker import without_tails
+
+MEAN_WINDOW, POWER_WINDOW = 1 / 52, 1 / 23  # Standard deviations, as shares of the range
+POWER_FLOOR = 0.04  # Relative to the whole spectrum's. It keeps an empty region's noise from being scaled up.
 
 
-def snv(spectra: Tensor) -> Tensor:
+def snv(spectra: Tensor, mask: Tensor | None = None) -> Tensor:
     """Zero mean and unit variance along the last dimension. It keeps the bands' relative heights."""
-    centred = spectra - spectra.mean(-1, keepdim=True)
-    return centred / root_mean_square(centred)
+    if mask is None:
+        return unit_power(spectra - spectra.mean(-1, keepdim=True))
+    mean = (spectra * mask).sum(-1, keepdim=True) / mask.sum(-1, keepdim=True)
+    return unit_power((spectra - mean) * mask, mask)
 
 
-def sqrt_snv(corrected: Tensor) -> Tensor:
+def sqrt_snv(corrected: Tensor, mask: Tensor | None = None) -> Tensor:
     """SNV of the square root of baseline-corrected spectra, in which weak bands count for more."""
-    return snv((corrected.relu() / root_mean_square(corrected) + 0.01).sqrt())
+    return snv((unit_power(corrected, mask).relu() + 0.01).sqrt(), mask)
 
 
-def root_mean_square(x: Tensor) -> Tensor:
-    return ((x * x).sum(-1, keepdim=True) / int(x.shape[-1]) + 1e-12).sqrt()
+def unit_power(spectra: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Divided by the root mean square. The spectra must be zero outside the mask."""
+    count = int(spectra.shape[-1]) if mask is None else mask.sum(-1, keepdim=True)
+    return spectra / ((spectra * spectra).sum(-1, keepdim=True) / count + 1e-12).sqrt()
 
 
 class LocalSNV(nn.Module):
-    """SNV in overlapping Gaussian windows, so that a detector's response and one tall band matter little.
+    """SNV in moving Gaussian windows, so that backgrounds, a detector's response and one tall band matter little."""
 
-    It takes spectra after `snv`.
-    """
-
-    def __init__(self, points: int) -> None:
+    def __init__(self, knots: Knots) -> None:
         super().__init__()
-        distance = (torch.linspace(0, 1, REGIONS)[:, None] - torch.linspace(0, 1, points)) * REGIONS
-        windows = (-0.5 * distance**2).exp() * (distance.abs() < 5)  # Denormal tails would slow every product.
-        self.average = nn.Buffer((windows / windows.sum(1, keepdim=True)).T.contiguous())
-        self.interpolate = nn.Buffer(windows / windows.sum(0))
+        self.knots, place = knots, np.linspace(0, 1, knots.count)
+        windows = (np.exp(-(((place[:, None] - place) / width) ** 2) / 2) for width in (MEAN_WINDOW, POWER_WINDOW))
+        self.mean, self.power = (nn.Buffer(torch.tensor(without_tails(x / x.sum(0)))) for x in windows)
 
-    def forward(self, spectra: Tensor) -> Tensor:
-        centred = spectra - spectra @ self.average @ self.interpolate
-        return centred / (((centred * centred) @ self.average + POWER_FLOOR) @ self.interpolate).sqrt()
+    def forward(self, corrected: Tensor, mask: Tensor) -> Tensor:
+        coarsen, refine = self.knots.coarsen, self.knots.refine
+        centred = unit_power((corrected - corrected @ coarsen @ self.mean @ refine) * mask, mask)
+        power = ((centred * centred) @ coarsen @ self.power).relu() + POWER_FLOOR
+        return centred * (power.rsqrt() @ refine)

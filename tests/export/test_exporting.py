@@ -116,8 +116,7 @@ def test_int8_dense_layers_run_in_int8_before_a_relu_too(tmp_path):
 def test_a_graph_that_differs_from_pytorch_is_not_written(model, tmp_path, monkeypatch):
     checkpoint = Checkpoint.load(model.with_suffix(".pt"))
     wrong = checkpoint.scorer.folded()
-    wrong.weights += 1
-    wrong.members["local_snv_networks"].gain *= -1
+    wrong.weights *= -1
     monkeypatch.setattr(checkpoint.scorer, "folded", lambda: wrong)
     with pytest.raises(RamanError, match="differs from PyTorch"):
         export(checkpoint, tmp_path / "m.onnx")

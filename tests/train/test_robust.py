@@ -65,7 +65,7 @@ def test_each_member_of_a_family_gets_a_reference():
     with torch.no_grad():
         features = ensemble.preprocessing(held_out.scaled())
     assert features.similarities[np.arange(len(families)), held_out.targets].min() > 0.9
-    assert (ensemble.members["kernel_ridge"](features).logits.argmax(1).numpy() == held_out.targets).all()
+    assert (ensemble.members["sqrt_snv_kernel"](features).logits.argmax(1).numpy() == held_out.targets).all()
 
 
 @pytest.mark.parametrize(
@@ -178,10 +178,10 @@ def test_calibration_recovers_a_known_temperature():
     assert calibration.inverse_temperature(5 * logits, targets) == pytest.approx(0.2, rel=0.05)
 
 
-def test_the_preferred_blend_gives_way_only_to_clear_evidence():
+@pytest.mark.parametrize(("groups", "least", "most"), [(2, 0.2, 0.3), (1000, 0.7, 1)])
+def test_the_prior_weights_give_way_only_to_evidence_from_many_groups(groups, least, most):
     torch.manual_seed(0)
-    targets = torch.randint(3, (500,))
-    noise, truth = torch.randn(2, 500, 3), torch.eye(3)[targets]
-    good, preferred = 2 * truth + noise[0], torch.tensor([3.0, 1.0])
-    assert stacking.member_weights(torch.stack([good, good]), targets, preferred)[0].tolist() == [0.75, 0.25]
-    assert stacking.member_weights(torch.stack([good, 3 * truth + noise[0]]), targets, preferred)[0][1] > 0.5
+    targets = torch.randint(3, (1000,))
+    logits = torch.randn(1000, 2, 3) + torch.tensor([[0.1], [1.5]]) * torch.eye(3)[targets, None]
+    shares = stacking.shrunk_shares(logits, targets, torch.arange(1000) % groups, torch.tensor([0.75, 0.25]))
+    assert least < shares[1] < most

@@ -13,6 +13,12 @@ from ramankit.models.preprocessing.baseline import Baseline
 HARMONICS = 12
 RANDOM_SPECTRA = 2048
 MOST_BANDS = 16
+MOST_MISSING = 0.72  # Of the range
+
+
+def cut(spectra: Tensor, first: Tensor, last: Tensor) -> Tensor:
+    """As if each row had been measured only from point `first` to `last`, [batch]: beyond them it stays level."""
+    return spectra.gather(1, torch.arange(spectra.shape[1], device=spectra.device).clamp(first[:, None], last[:, None]))
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,12 @@ class Augmenter:
         # Resampling shares a cosmic ray among neighbouring points.
         pixels = (self.uniform(count) * (self.points - 3)).long() + torch.arange(3, device=self.device)
         return spectra.scatter_add(1, pixels, spike * torch.rand(count, 3, device=self.device) ** 2)
+
+    def spans(self, count: int, share: float) -> tuple[Tensor, Tensor]:
+        """The first and last points of `count` instruments, a `share` of which are narrow. Many keep one end."""
+        missing = (self.uniform(count) < share) * self.uniform(count) * MOST_MISSING * (self.points - 1)
+        low = (1.6 * self.uniform(count) - 0.4).clamp(0, 1) * missing
+        return low[:, 0].long(), self.points - 1 - (missing - low)[:, 0].long()
 
     def response(self, count: int) -> Tensor:
         """The logarithm of a gain: slow waves, and often a detector that fades at one end."""

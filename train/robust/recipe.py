@@ -1,6 +1,7 @@
 """Fit each member on each fold, weight and calibrate them on their out-of-fold answers, then refit on everything."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ramankit.export import Checkpoint
-from ramankit.models.ensemble.ensemble import Ensemble
-from ramankit.models.ensemble.member import Vote
+from ramankit.models.ensemble.ensemble import CUTS, Ensemble, Evidence
 from ramankit.models.ensemble.registry import MEMBERS
-from ramankit.models.preprocessing.features import Features
+from ramankit.models.preprocessing.scaling import min_max
 from ramankit.models.scorer import Scores
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Labelled
 from ramankit.train.outcome import Fitted, Trained, conclude
 from ramankit.train.robust import stacking, threshold
+from ramankit.train.robust.augmentation import cut
 from ramankit.train.robust.training_set import CHUNK, Pool, Subset, references_per_class
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import assign_folds, cross_validation_folds, validation_rows
 
+MIN_COVERAGE = 0.3
 FOLDS = 3
-CHOOSING_ROWS = 3000
+STACKING_ROWS = 3000
+ROWS_PER_CUT = 256
 
 
 def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None = None) -> Trained:
@@ -38,62 +41,91 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
 def _fit(data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> Fitted:
     architecture = pretrained.card.architecture if pretrained else settings.model or "blend"
     pool, folds = Pool(data, settings, pretrained), torch.from_numpy(_folds(data, architecture, settings, pretrained))
-    numbers = folds[folds >= 0].unique().tolist()
-    config = _config(data, pool, architecture, len(numbers))
-    model, one_fold = Ensemble(**config), dict[str, Any](config, folds=1)
-    fold_models = [Ensemble(**one_fold) for _ in numbers]
-    everything = Subset(pool, model, torch.arange(len(folds)), "finishing")
-    subsets = [
-        Subset(pool, fold_model, torch.nonzero(folds != number)[:, 0], f"fold {place} of {len(numbers)}")
-        for place, (number, fold_model) in enumerate(zip(numbers, fold_models, strict=True), 1)
-    ]
-    held_out = torch.cat([torch.nonzero(folds == number)[:, 0] for number in numbers])
-    features = [
-        _features(each, pool.spectra[folds == number]) for each, number in zip(fold_models, numbers, strict=True)
-    ]
-    choosing = torch.randperm(len(held_out))[:CHOOSING_ROWS]
-    y_true = pool.targets[held_out][choosing]
+    validation = CrossValidation(pool, folds, _config(data, pool, architecture))
+    model, config = validation.model, validation.config
 
-    votes = []
-    for name, member in model.members.items():
-        fold_members = [fold_model.members[name] for fold_model in fold_models]
-        for fold, fold_member in enumerate(fold_members):
-            fold_member.start(everything, pool.pretrained_member(name), fold)
-        candidates = []
-        for setting in member.grid:
-            for fold_member, subset in zip(fold_members, subsets, strict=True):
-                fold_member.fit(subset, setting)
-            with torch.no_grad():
-                answers = [
-                    each.eval()(chunk) for each, chunks in zip(fold_members, features, strict=True) for chunk in chunks
-                ]
-            candidates.append(Vote(*map(_joined, zip(*answers, strict=True))))
-        best = stacking.choose(torch.stack([vote.logits[choosing] for vote in candidates]), y_true)
-        member.refit(everything, member.grid[best], fold_members)
-        votes.append(candidates[best])
-
-    prior = torch.tensor([float(MEMBERS[name].prior) for name in model.members])
-    shares, model.weights = stacking.member_weights(
-        torch.stack([vote.logits[choosing] for vote in votes]), y_true, prior
-    )
-    if pretrained and isinstance(old := pretrained.scorer, Ensemble) and list(old.members) == list(model.members):
-        # A few new classes must not recalibrate the answers for all the others.
-        model.weights = old.weights.lerp(model.weights, len(y_true.unique()) / len(data.classes))
-    similarities = _joined([chunk.similarities for chunks in features for chunk in chunks])
-    scores = model.combine(votes, similarities)
-    order = held_out.argsort()[: int((folds[: len(data)] >= 0).sum())]  # The exemplars come last, and are not scored.
-    scores = Scores(scores.logits[order], scores.novelty[order], similarities[order])
-
-    hyperparameters: dict[str, Any] = {
-        name: round(x, 3) for name, x in zip(model.members, shares.tolist(), strict=True)
-    }
-    hyperparameters["precision"] = "bfloat16" if uses_bfloat16(settings.precision, pool.device) else "float32"
-    wanted = float(scores.novelty.quantile(threshold.ANSWERED))
+    held_out = torch.nonzero(folds >= 0)[:, 0]
+    evidence = validation.evidence(held_out)
+    samples = torch.where(pool.groups < 0, -1 - torch.arange(len(folds)), pool.groups)
+    shares = _weigh(validation, held_out, evidence, samples)
     data_folds = folds[: len(data)].numpy()
-    if pretrained and len(np.unique(data.targets[data_folds >= 0])) < len(data.classes):
+    checked = len(np.unique(data.targets[data_folds >= 0])) / len(data.classes)
+    if pool.pretrained:  # A few new classes must not recalibrate the answers for all the others.
+        model.weights = pool.pretrained.weights.lerp(model.weights, len(pool.targets[held_out].unique()) / pool.classes)
+    if evidence.support is None:
+        model.similarity_range = threshold.similarity_range(evidence.similarities, pool.targets[held_out])
+        if pool.pretrained and checked < 1:
+            model.similarity_range = pool.pretrained.similarity_range.minimum(model.similarity_range)
+    scores, scored = model.combine(evidence), held_out < len(data)  # Exemplars are not.
+    scores = Scores(scores.logits[scored], scores.novelty[scored], evidence.similarities[scored])
+
+    validation.refit()
+    wanted = float(scores.novelty.quantile(threshold.ANSWERED))
+    if pretrained and checked < 1:
         wanted = pretrained.card.novelty_threshold  # Nothing shows how the other classes fare.
     limit = threshold.choose(model.eval(), pool.augmenter, pool.spectra, wanted)
+    hyperparameters: dict[str, Any] = dict(zip(model.members, (round(x, 3) for x in shares.tolist()), strict=True))
+    hyperparameters["precision"] = "bfloat16" if uses_bfloat16(settings.precision, pool.device) else "float32"
     return Fitted(model, config, architecture, data_folds, scores, limit, hyperparameters, pool.history)
+
+
+class CrossValidation:
+    """A model for each fold, fitted without it; and the `model` that `refit` makes of them."""
+
+    def __init__(self, pool: Pool, folds: Tensor, config: dict[str, Any]) -> None:
+        self.pool, self.folds, numbers = pool, folds, folds[folds >= 0].unique().tolist()
+        self.config: dict[str, Any] = config | {"folds": len(numbers)}
+        self.model = Ensemble(**self.config)
+        self.fold_models = {number: Ensemble(**config, folds=1) for number in numbers}
+        for place, (number, model) in enumerate(self.fold_models.items()):
+            subset = Subset(pool, model, torch.nonzero(folds != number)[:, 0], f"fold {place + 1} of {len(numbers)}")
+            for name, member in model.members.items():
+                if pool.pretrained:
+                    member.start_from(pool.pretrained.members[name], place)
+                member.fit(subset)
+
+    @torch.no_grad()
+    def evidence(self, rows: Tensor, low: float = 0, high: float = 0) -> Evidence:
+        """On each of `rows` from the model that has not seen it, with these shares of the range cut off its ends."""
+        last = self.pool.spectra.shape[1] - 1
+        span = torch.tensor([[round(low * last)], [round((1 - high) * last)]])
+        parts = [
+            model.eval().evidence(min_max(cut(self.pool.spectra[chunk], *span.expand(2, len(chunk)))))
+            for number, model in self.fold_models.items()
+            for chunk in rows[self.folds[rows] == number].split(CHUNK)
+            if len(chunk)
+        ]
+        order = self.folds[rows].argsort(stable=True).argsort()
+        columns: list[Any] = [None if each[0] is None else torch.cat(each)[order] for each in zip(*parts, strict=True)]
+        return Evidence(*columns)
+
+    def refit(self) -> None:
+        everything = Subset(self.pool, self.model, torch.arange(len(self.folds)), "finishing")
+        for name, member in self.model.members.items():
+            member.refit(everything, [model.members[name] for model in self.fold_models.values()])
+
+
+def _weigh(validation: CrossValidation, rows: Tensor, evidence: Evidence, samples: Tensor) -> Tensor:
+    """Set the model's weights for the whole range, then for each part. Returns the members' shares of the former."""
+    model, targets = validation.model, validation.pool.targets
+    chosen = torch.randperm(len(rows))[:STACKING_ROWS]
+    rows, units = rows[chosen], stacking.margins(evidence.logits)
+    logits, prior = (
+        evidence.logits[chosen] / units[:, None],
+        stacking.prior_shares(list(model.members), evidence.similarities),
+    )
+    shares = stacking.shrunk_shares(logits, targets[rows], samples[rows], prior)
+    model.weights.zero_()[0, 0] = stacking.calibrated(logits, targets[rows], shares) / units
+
+    rows, steady = rows[:ROWS_PER_CUT], torch.tensor([MEMBERS[name].learns_cuts for name in model.members])
+    for low, high in product(range(len(CUTS)), repeat=2):
+        if 0 < low + high <= len(CUTS):
+            logits = validation.evidence(rows, CUTS[low], CUTS[high]).logits / units[:, None]
+            usable = logits.isfinite().flatten(1).all(1)  # A narrow spectrum may have nothing in this part.
+            faded = shares * torch.where(steady, 1, (1 - CUTS[low] - CUTS[high]) ** 2)
+            if usable.any():
+                model.weights[low, high] = stacking.calibrated(logits[usable], targets[rows][usable], faded) / units
+    return shares
 
 
 def _folds(data: Labelled, architecture: str, settings: Settings, pretrained: Checkpoint | None) -> NDArray[np.int64]:
@@ -110,23 +142,13 @@ def _folds(data: Labelled, architecture: str, settings: Settings, pretrained: Ch
     return np.concatenate([folds, np.where(np.isin(old, data.targets) | ~np.isin(spare, folds), -1, spare)])
 
 
-def _config(data: Labelled, pool: Pool, architecture: str, folds: int) -> dict[str, Any]:
+def _config(data: Labelled, pool: Pool, architecture: str) -> dict[str, Any]:
     kind = architecture if architecture in ("blend", "linear") else "network"
     return {
         "members": [name for name, entry in MEMBERS.items() if kind in entry.used_by],
         "step": float(np.median(np.diff(data.axis))),
         "points": len(data.axis),
         "classes": len(data.classes),
-        "references": 1 if architecture == "linear" else references_per_class(pool.targets),
-        "network": "bandnet" if architecture == "blend" else architecture,
-        "folds": folds,
+        "references": references_per_class(pool.targets),
+        "network": "bandnet-small" if architecture == "blend" else architecture,
     }
-
-
-@torch.no_grad()
-def _features(model: Ensemble, spectra: Tensor) -> list[Features]:
-    return [model.preprocessing(chunk) for chunk in spectra.split(CHUNK)]
-
-
-def _joined(chunks: Sequence[Any]) -> Any:
-    return None if chunks[0] is None else torch.cat(list(chunks))

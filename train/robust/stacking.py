@@ -1,41 +1,42 @@
-"""Stacking: choosing settings and weighting the members, by their out-of-fold logits."""
+"""Stacking: weighting the members by their out-of-fold logits, with shrinkage towards prior weights."""
 
-import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
+from ramankit.models.ensemble.registry import MEMBERS
 from ramankit.train.calibration import inverse_temperature, maximum_likelihood_weights
 
-SHRINKAGE = torch.linspace(1, 0, 9)  # Towards the prior weights
-NEGLIGIBLE = 0.01  # Of the mean loss
-SELECTION_BIAS = 3.0  # What choosing on the held-out spectra takes off their total loss by chance
+PRIOR_GROUPS = 50  # With errors in so many groups, the held-out spectra count as much as the prior.
+DISTINCT, SUBTLE = 0.6, 0.9  # The similarity of the runner-up over that of the best match
 
 
-def choose(candidates: Tensor, targets: Tensor) -> int:
-    """For logits [candidates, spectra, classes], the first that the held-out spectra cannot tell from the best.
+def prior_shares(names: Sequence[str], similarities: Tensor) -> Tensor:
+    """Between the registry's two priors, by how alike the classes are. Labels play no part, so their noise has none."""
+    best, second = similarities.topk(2).values.median(0).values.tolist()
+    subtlety = min(max((second / max(best, 1e-6) - DISTINCT) / (SUBTLE - DISTINCT), 0), 1)
+    distinct, subtle = torch.tensor([MEMBERS[name].prior for name in names], dtype=torch.float32).T
+    shares: Tensor = distinct.lerp(subtle, subtlety)
+    return shares / shares.sum()
 
-    They come from the same instrument as the rest, so a narrow win there is no reason to give up a safer choice.
-    But the less of the task is solved even there, the less is worth paying for safety elsewhere.
+
+def margins(logits: Tensor) -> Tensor:
+    """For logits [spectra, members, classes], each member's mean lead over its runner-up: the unit of its logits."""
+    return (-logits.topk(2).values.mean(0).diff()[:, 0]).clamp(min=1e-9)
+
+
+def shrunk_shares(logits: Tensor, targets: Tensor, groups: Tensor, prior: Tensor) -> Tensor:
+    """Each member's share, for logits [spectra, members, classes] in like units.
+
+    Only errors show which member is better, and those within one group are one accident, however many they are.
     """
-    losses = torch.stack(
-        [cross_entropy(x * inverse_temperature(x, targets), targets, reduction="none") for x in candidates]
-    )
-    best = losses[losses.mean(1).argmin()]
-    excess, solved = losses - best, 1 - best.mean() / math.log(candidates.shape[2])
-    standard_error = excess.std(1, correction=0) / len(targets) ** 0.5
-    return int(
-        torch.nonzero(excess.mean(1) <= solved**2 * (standard_error / 2 + NEGLIGIBLE + SELECTION_BIAS / len(targets)))[
-            0
-        ]
-    )
+    wrong = (prior @ logits).argmax(1) != targets
+    evidence = len(groups[wrong].unique())
+    likeliest = maximum_likelihood_weights(logits.transpose(0, 1), targets)
+    return prior.lerp(likeliest / likeliest.sum(), evidence / (evidence + PRIOR_GROUPS))
 
 
-def member_weights(members: Tensor, targets: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
-    """For logits [members, spectra, classes]: each member's share of the ensemble, and the factor on its logits."""
-    scales = torch.tensor([inverse_temperature(logits, targets) for logits in members])
-    goal, start = maximum_likelihood_weights(members, targets) / scales, prior / prior.sum()
-    shares = (goal / goal.sum()).lerp(start, SHRINKAGE[:, None])
-    best = shares[choose(torch.tensordot(shares * scales, members, 1), targets)]
-    return best, best * scales * inverse_temperature(torch.tensordot(best * scales, members, 1), targets)
+def calibrated(logits: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+    """The shares, times the one factor that makes the probabilities honest."""
+    return shares * inverse_temperature(shares @ logits, targets)

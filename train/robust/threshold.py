@@ -30,3 +30,15 @@ def choose(model: Scorer, augmenter: Augmenter, spectra: Tensor, wanted: float) 
     loosest = float(novelty(baseline + synthetic_outliers(augmenter, real - baseline)).quantile(OUTLIERS_ACCEPTED))
     below_blanks = 0.9 * float(novelty(blanks(augmenter, TRIALS)).min())
     return max(min(max(min(wanted, loosest), USUAL), below_blanks), STRICTEST)
+
+
+def similarity_range(similarities: Tensor, targets: Tensor) -> Tensor:
+    """For a model without networks, the similarities at which a spectrum is wholly foreign, and wholly familiar.
+
+    It is foreign once it is as far from its class as the next class usually is, or far beyond the held-out spectra.
+    """
+    own = similarities.gather(1, targets[:, None])[:, 0]
+    rival, usual = similarities.scatter(1, targets[:, None], -1).amax(1).median(), own.median()
+    return torch.stack(
+        [rival.minimum(usual - 2 * (usual - own.quantile(0.1)) - 1e-3).clamp(min=0), usual.clamp(min=1e-3)]
+    )

@@ -1,29 +1,33 @@
 """The spectra that an ensemble's members learn from, and the means to augment them and to train a network."""
 
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import cached_property
-from operator import attrgetter
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ramankit.errors import RamanError
 from ramankit.export import Checkpoint
 from ramankit.models.ensemble.ensemble import Ensemble
-from ramankit.models.ensemble.member import Augmentation, Member, Normalisation
+from ramankit.models.ensemble.member import Normalisation
 from ramankit.models.networks.network import Network
+from ramankit.models.preprocessing.features import Features
+from ramankit.models.quality import measured_span
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import cluster_weights, with_exemplars
 from ramankit.train.loop import History
 from ramankit.train.robust import networks
-from ramankit.train.robust.augmentation import Augmenter, Limits
+from ramankit.train.robust.augmentation import Augmenter, Limits, cut
+from ramankit.train.robust.examples import Examples
 from ramankit.train.settings import Settings
 
 CHUNK = 256
 REFERENCES = 256  # In all, unless there are more classes
 SPECTRA_PER_REFERENCE = 40  # At most
 AUGMENTED_COPIES = 3
+AUGMENTED_STRENGTH = 0.6  # At most
 ADAPTING_STEPS = 0.4  # Of the usual number
 
 
@@ -37,19 +41,17 @@ class Pool:
 
     def __init__(self, data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> None:
         everything = with_exemplars(data, pretrained) if pretrained else data
-        self.settings, self.pretrained, self.device = settings, pretrained, choose_device(settings.device)
-        self.spectra, self.targets, self.classes = (
-            everything.scaled(),
-            torch.from_numpy(everything.targets),
-            len(data.classes),
-        )
+        self.settings, self.device, self.classes = settings, choose_device(settings.device), len(data.classes)
+        self.spectra, self.targets = everything.scaled(), torch.from_numpy(everything.targets)
         self.replayed = torch.arange(len(everything)) >= len(data)
+        self.groups = torch.full_like(self.targets, -1)
+        if data.groups is not None:
+            self.groups[: len(data)] = torch.from_numpy(data.groups)
         self.augmenter = Augmenter(torch.tensor(data.axis, dtype=torch.float32, device=self.device), Limits())
+        # A retired model's networks have another shape, or other inputs. Only its exemplars carry over.
+        self.pretrained = pretrained.scorer if pretrained and isinstance(pretrained.scorer, Ensemble) else None
+        self.examples: Examples | None = None
         self.history: History = []
-
-    def pretrained_member(self, name: str) -> Member | None:
-        scorer = self.pretrained and self.pretrained.scorer
-        return scorer.members[name] if isinstance(scorer, Ensemble) and name in scorer.members else None
 
     def balanced(self, rows: Tensor) -> Tensor:
         """Repeat a few new spectra until, class for class, they weigh about twice as much as the exemplars."""
@@ -59,73 +61,75 @@ class Pool:
         old_per_class, new_per_class = (len(part) / len(self.targets[part].unique()) for part in (old, new))
         return torch.cat([old, new.repeat(max(1, round(2 * old_per_class / new_per_class)))])
 
+    def augmented(self, rows: Tensor) -> Tensor:
+        spectra, augmenter = self.spectra[rows].to(self.device), self.augmenter
+        baseline, strength = augmenter.baseline(spectra), AUGMENTED_STRENGTH * augmenter.uniform(len(rows))
+        return cut(augmenter.measure(spectra - baseline, baseline, strength), *measured_span(spectra)).cpu()
+
 
 class Subset:
     """Some rows of the pool, as the `TrainingSet` of one model. It starts by giving the alignment its references."""
 
     def __init__(self, pool: Pool, model: Ensemble, rows: Tensor, title: str) -> None:
         self.pool, self.preprocessing, self.rows, self.title = pool, model.preprocessing, rows, title
-        self.targets, self.replayed = pool.targets[rows], pool.replayed[rows]
-        alignment = self.preprocessing.alignment
-        shuffled = rows[torch.randperm(len(rows))]
-        cells = 2 * pool.targets[shuffled] + pool.replayed[shuffled]
-        self.sample = torch.cat(
-            [shuffled[cells == cell][: SPECTRA_PER_REFERENCE * alignment.size] for cell in cells.unique()]
-        )
-        band_passed = alignment.unshifted_features(self._normalised(pool.spectra[self.sample], attrgetter("local_snv")))
+        self.targets, self.groups, self.replayed = pool.targets[rows], pool.groups[rows], pool.replayed[rows]
+        alignment, shuffled = self.preprocessing.alignment, torch.randperm(len(rows))
+        cells = (2 * self.targets + self.replayed)[shuffled]
+        most = SPECTRA_PER_REFERENCE * alignment.size
+        self.sample = torch.cat([shuffled[cells == cell][:most] for cell in cells.unique()])  # Places in `rows`
+        local_snv = self._imputed(self.sample, lambda features: (features.local_snv, features.mask))
+        band_passed = alignment.unshifted(local_snv)
         self.clusters = [self._clusters(band_passed, target) for target in range(pool.classes)]
-        alignment.references = normalize(self._means(band_passed)).T.contiguous()
+        alignment.references.store(normalize(self._means(band_passed)))
 
     def features(self, normalisation: Normalisation) -> Tensor:
-        return self._normalised(self.pool.spectra[self.rows], normalisation)
+        return self._imputed(torch.arange(len(self.rows)), lambda x: (normalisation(x), x.binned_mask))
 
     def references(self, normalisation: Normalisation) -> Tensor:
-        return self._means(self._normalised(self.pool.spectra[self.sample], normalisation))
+        return self._means(self._imputed(self.sample, lambda x: (normalisation(x), x.binned_mask)))
 
-    def augmented(self, normalisation: Normalisation) -> tuple[Tensor, Tensor]:
-        spectra, targets = self._augmented
-        return self._normalised(spectra, normalisation), targets
+    def augmented(self) -> tuple[Sequence[Features], Tensor]:
+        return self._augmented
 
-    def train(self, network: Network, normalisation: Normalisation, augmentation: Augmentation) -> None:
+    def train(self, network: Network, inputs: Normalisation) -> None:
         """Half of a network's steps are on its fold, and half on all the spectra."""
-        pool, rows, settings = self.pool, self.pool.balanced(self.rows), self.pool.settings
-        steps = networks.usual_steps(len(rows), pool.classes, settings) / 2
+        pool, settings = self.pool, self.pool.settings
+        everything = torch.arange(len(pool.targets))
+        if pool.examples is None:
+            preprocessing = deepcopy(self.preprocessing).to(pool.device)
+            pool.examples = Examples(
+                *(pool.spectra, pool.targets, pool.balanced(everything), pool.augmenter),
+                lambda spectra: inputs(preprocessing.unaligned(spectra)),
+            )
+        steps = networks.usual_steps(len(pool.balanced(self.rows)), pool.classes, settings) / 2
         if pool.pretrained and not settings.epochs:
             steps *= ADAPTING_STEPS
-        data = pool.spectra[rows].to(pool.device), pool.targets[rows].to(pool.device)
-        preprocessing = self.preprocessing.to(pool.device)
-        records = networks.train_network(
-            network.to(pool.device),
-            lambda spectra: normalisation(preprocessing.unaligned(spectra)),
-            *(data, pool.augmenter, augmentation, steps, settings, self.title),
-        )
-        network.cpu(), preprocessing.cpu()
-        if not all(parameter.isfinite().all() for parameter in network.parameters()):
-            raise RamanError("training diverged; try a smaller --lr")
-        pool.history += (record | {"stage": int(len(self.rows) == len(pool.targets))} for record in records)
+        batches = pool.examples.batches(torch.isin(everything, self.rows), settings.batch_size or networks.BATCH_SIZE)
+        records = networks.train_network(network, batches, steps, settings, self.title)
+        pool.history += (record | {"stage": int(len(self.rows) == len(everything))} for record in records)
 
     @cached_property
-    def _augmented(self) -> tuple[Tensor, Tensor]:
-        pool, rows = self.pool, self.pool.balanced(self.sample)
-        copies = [pool.spectra[rows]]
-        for chunk in rows.repeat(AUGMENTED_COPIES).split(CHUNK):
-            spectra = pool.spectra[chunk].to(pool.device)
-            baseline = pool.augmenter.baseline(spectra)
-            copies.append(
-                pool.augmenter.measure(spectra - baseline, baseline, pool.augmenter.uniform(len(chunk))).cpu()
-            )
-        return torch.cat(copies), pool.targets[rows].repeat(1 + AUGMENTED_COPIES)
+    def _augmented(self) -> tuple[list[Features], Tensor]:
+        pool, rows = self.pool, self.pool.balanced(self.rows[self.sample])
+        chunks = [*pool.spectra[rows].split(CHUNK), *map(pool.augmented, rows.repeat(AUGMENTED_COPIES).split(CHUNK))]
+        return list(map(self.preprocessing.unaligned, chunks)), pool.targets[rows].repeat(1 + AUGMENTED_COPIES)
 
-    def _normalised(self, spectra: Tensor, normalisation: Normalisation) -> Tensor:
-        return torch.cat([normalisation(self.preprocessing.unaligned(chunk)) for chunk in spectra.split(CHUNK)])
+    def _imputed(self, places: Tensor, values_and_mask: Callable[[Features], tuple[Tensor, Tensor]]) -> Tensor:
+        """What a spectrum lacks is filled with its class's mean; or with everyone's, if its whole class lacks it."""
+        chunks = (self.preprocessing.unaligned(self.pool.spectra[rows]) for rows in self.rows[places].split(CHUNK))
+        values, mask = map(torch.cat, zip(*map(values_and_mask, chunks), strict=True))
+        targets, zeros = self.targets[places], torch.zeros(self.pool.classes, values.shape[1])
+        sums, counts = zeros.index_add(0, targets, values), zeros.index_add(0, targets, mask)
+        means = (sums + 1e-3 * sums.sum(0) / counts.sum(0).clamp(min=1)) / (counts + 1e-3)
+        return values + (1 - mask) * means[targets]
 
     def _clusters(self, features: Tensor, target: int) -> tuple[Tensor, Tensor]:
         """A class's places in the sample, and the weights that average them into its references.
 
         Exemplars get half of the references if the class also has new spectra.
         """
-        size, of_class = self.preprocessing.alignment.size, self.pool.targets[self.sample] == target
-        replayed = self.pool.replayed[self.sample]
+        size, of_class = self.preprocessing.alignment.size, self.targets[self.sample] == target
+        replayed = self.replayed[self.sample]
         parts = [places for old in (False, True) if len(places := torch.nonzero(of_class & (replayed == old))[:, 0])]
         weights = torch.block_diag(*(cluster_weights(features[places], size // len(parts)) for places in parts))
         return torch.cat(parts), weights[torch.arange(size) % len(weights)]
