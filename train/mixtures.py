@@ -71,7 +71,9 @@ def fit_unmixer(
     if wanted is False:
         return Unmixing(None, {"enabled": False, "chosen": True}, mixed)
 
-    references, is_library = References(data, pretrained), folds is None
+    is_library = folds is None
+    pretrained = None if is_library else pretrained  # A library's `data` has all its references, old and new.
+    references = References(data, pretrained)
     unmixer = references.unmixer(np.ones(len(data), bool))
     folds = _library_folds(data, settings.seed) if folds is None else folds
     trials, evidence = [], np.zeros(len(data), np.float32)
