@@ -22,13 +22,14 @@ from ramankit.infer.model_files import ID_PREFIX, ModelFiles
 from ramankit.models.decision import Decision
 from ramankit.models.ensemble.ensemble import Ensemble
 from ramankit.models.identifier import Identifier
+from ramankit.models.library.library import Library
 from ramankit.models.networks.registry import NETWORKS
 from ramankit.models.scorer import Scorer
 from ramankit.models.single import Single
 from ramankit.models.unmixing import Unmixer
 from ramankit.rules import UNKNOWN
 
-SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Ensemble}
+SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Ensemble, "library": Library}
 
 
 class Provenance(NamedTuple):

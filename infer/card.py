@@ -48,6 +48,7 @@ class ModelCard:
     mixtures: dict[str, Any] | None = None  # Whether they are reported, and how sums of pure spectra came apart
     model_id: str = ""  # The same in a checkpoint and in every file that is exported from it
     model_axis: list[float] | None = None  # The points that the graph resamples to, if `axis` is an instrument's
+    library: dict[str, Any] | None = None  # Of a library: its `notice`, `look_alikes` and `left_out`
     references: dict[str, Any] | None = field(default=None, repr=False)  # See references.py
     fingerprints: str = field(default="", repr=False)  # Of the training spectra; see fingerprints.py
     format_version: int = FORMAT_VERSION

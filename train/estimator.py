@@ -26,6 +26,8 @@ from ramankit.text import counted
 from ramankit.train import diagnostics, inputs
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
+from ramankit.train.library.recipe import too_few_to_train
+from ramankit.train.library.summary import library_summary, library_warnings
 from ramankit.train.mixtures import describe_unmixing
 from ramankit.train.provenance import extended, mark_seen
 from ramankit.train.recipes import RECIPES, Recipe
@@ -45,7 +47,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     axis : the Raman shift in cm-1 of each column of an array. Without it, a model of an array cannot be exported.
-    recipe : "robust" or "paper". By default, robust.
+    recipe : "robust", "paper" or "library". By default robust, or library if most classes have under three spectra.
     model : a network's name, "linear", or "package.module:Class". By default, the recipe chooses.
     random_state : the seed.
     max_error : the share of `ok` answers that may be wrong, as estimated on held-out spectra.
@@ -97,6 +99,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Train. Spectra of one group, such as a patient, are held out together. `finetune` is a second stage."""
         settings = self.settings()
         parts, labels, self.has_axis_ = inputs.labelled(self, X, y, groups)
+        if not (self.recipe or self.model or self.pretrained) and too_few_to_train(parts):
+            settings = replace(settings, recipe="library")
         recipe, card = RECIPES[settings.recipe], self.pretrained.card if self.pretrained else None
         if card:
             first = gather(parts, card.axis, card.classes, True, card.resampling, recipe.min_coverage)
@@ -225,21 +229,26 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             provenance = extended(provenance, stage)
 
         self.warnings_: list[str] = []
+        is_library = settings.recipe == "library"
         if warnings is not None:
             spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
             classes = f"{counted(len(first.classes), 'class', 'classes')} ({diagnostics.some(first.classes)})"
-            device = choose_device(settings.device).type
-            log.info("%s in %s, %.0f to %.0f cm-1; training on %s", spectra, classes, *first.axis[[0, -1]], device)
-            self._warn(warnings + diagnostics.data_warnings(marked))
+            job = "building a library" if is_library else f"training on {choose_device(settings.device).type}"
+            log.info("%s in %s, %.0f to %.0f cm-1; %s", spectra, classes, *first.axis[[0, -1]], job)
+            self._warn(warnings + ([] if is_library else diagnostics.data_warnings(marked)))
         trained = recipe.train(marked, settings, self.pretrained)
         self.checkpoint_, self.held_out_, self.evaluation_ = trained.checkpoint, trained.held_out, trained.evaluation
         self.refitted_ = trained.refitted
-        if warnings is not None:
-            for line in training_summary(self.evaluation_, settings.recipe == "paper") if self.evaluation_ else ():
-                log.info("%s", line)
-            if record := self.card.mixtures:
-                log.info("%s", describe_unmixing(record))
-            self._warn(diagnostics.outcome_warnings(trained, self.pretrained))
+        if warnings is None:
+            return
+        if is_library:
+            lines, warnings = library_summary(self.card), library_warnings(self.card, settings)
+        else:
+            lines = training_summary(self.evaluation_, settings.recipe == "paper") if self.evaluation_ else []
+            warnings = diagnostics.outcome_warnings(trained, self.pretrained)
+        for line in [*lines, *([describe_unmixing(self.card.mixtures)] if self.card.mixtures else [])]:
+            log.info("%s", line)
+        self._warn(warnings)
 
     def _warn(self, warnings: list[str]) -> None:
         self.warnings_ += warnings

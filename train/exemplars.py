@@ -57,10 +57,15 @@ def cluster_weights(features: Tensor, most: int) -> Tensor:
     return normalize(members.T.float(), p=1)
 
 
+def baseline_corrected(spectra: Tensor) -> Tensor:
+    """With the tallest band at 1."""
+    corrected: Tensor = spectra - Baseline(spectra.shape[1])(spectra)
+    return corrected / corrected.amax(1, keepdim=True).clamp(min=1e-6)
+
+
 def references_to_show(exemplars: Tensor, targets: Tensor, data: Labelled) -> Spectra:
     """A few baseline-corrected averages of each class, for overlays."""
-    corrected = exemplars - Baseline(len(data.axis))(exemplars)
-    corrected = corrected / corrected.amax(1, keepdim=True).clamp(min=1e-6)
+    corrected = baseline_corrected(exemplars)
     blocks = [corrected[targets == target] for target in range(len(data.classes))]
     means = [cluster_weights(snv(block), SHOWN_PER_CLASS) @ block if len(block) else block for block in blocks]
     labels = np.repeat(data.classes, [len(block) for block in means]).tolist()

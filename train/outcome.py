@@ -58,7 +58,7 @@ class Trained:
 def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
     last, held = stages[-1], fitted.folds >= 0
     held_out, scored = last.take(held), independent(last, fitted.folds)[held]
-    answers = _answers(fitted, held_out, Decision(LOOSEST, 0.0, last.min_coverage))
+    answers = answers_of(fitted, held_out, Decision(LOOSEST, 0.0, last.min_coverage))
     novelty, probabilities = answers["novelty"], answers["probabilities"]
     right, samples = probabilities.argmax(1) == held_out.targets, held_out.samples()
 
@@ -67,8 +67,8 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     if pretrained and 2 * len(np.unique(held_out.targets[scored])) < len(last.classes):
         # These spectra say nothing about most of the classes.
         limit = max(pretrained.card.min_confidence, calibration.confidence_floor(settings.max_error))
-    verdicts = _answers(fitted, held_out, Decision(fitted.novelty_threshold, limit, last.min_coverage))["class_index"]
-    sure = _answers(fitted, held_out, Decision(LOOSEST, limit, last.min_coverage))["class_index"] >= 0
+    verdicts = answers_of(fitted, held_out, Decision(fitted.novelty_threshold, limit, last.min_coverage))["class_index"]
+    sure = answers_of(fitted, held_out, Decision(LOOSEST, limit, last.min_coverage))["class_index"] >= 0
     unmixing = fit_unmixer(last, settings, pretrained, fitted.folds)
     verdicts, sure = np.where(unmixing.mixed[held], UNKNOWN, verdicts), sure & ~unmixing.mixed[held]
     record = HeldOut(*(torch.from_numpy(array[scored]) for array in (np.where(sure, novelty, 1), right, samples)))
@@ -91,11 +91,11 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
             torch.cat([pretrained.exemplar_classes, targets]),
         )
     card = replace(
-        _card(fitted, learned, settings, pretrained),
+        card_of(fitted, learned, settings, pretrained),
         min_confidence=limit,
         mixtures=unmixing.record,
         validation=evaluation.summary() if evaluation else {"spectra": 0, "accuracy": None},
-        thresholds=_thresholds(record.novelty.numpy()),
+        thresholds=thresholds_of(record.novelty.numpy()),
         fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
     )
     if fitted.scores.similarities is not None:
@@ -114,7 +114,7 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     return Trained(checkpoint, held_out, evaluation, fitted.refitted)
 
 
-def _answers(fitted: Fitted, held_out: Labelled, decision: Decision) -> dict[str, NDArray[Any]]:
+def answers_of(fitted: Fitted, held_out: Labelled, decision: Decision) -> dict[str, NDArray[Any]]:
     """What the model file would output, given the held-out scores."""
     check, raw = Identifier(fitted.scorer, decision).quality, torch.from_numpy(held_out.intensities)
     quality = check(held_out.scaled(), raw.amax(1)) if check else None
@@ -122,13 +122,15 @@ def _answers(fitted: Fitted, held_out: Labelled, decision: Decision) -> dict[str
     return {name: output.detach().numpy() for name, output in outputs.items()}
 
 
-def _thresholds(novelty: NDArray[np.float32]) -> dict[str, float]:
+def thresholds_of(novelty: NDArray[np.float32]) -> dict[str, float]:
     """The threshold that answers each share of the held-out spectra, where there is one."""
     found = {str(share): np.quantile(novelty, share, method="higher") for share in ANSWERED_SHARES if len(novelty)}
     return {share: float(threshold) for share, threshold in found.items() if threshold <= LOOSEST}
 
 
-def _card(fitted: Fitted, learned: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> ModelCard:
+def card_of(
+    fitted: Fitted, learned: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None
+) -> ModelCard:
     data, cost = learned[-1], fitted.scorer.cost()
     digests = [*([pretrained.card.training_hash] if pretrained else []), *(part.digest() for part in learned)]
     identity = hashlib.sha256("".join(digests).encode())

@@ -7,6 +7,7 @@ from ramankit.export import Checkpoint
 from ramankit.rules import MIN_COVERAGE
 from ramankit.train import paper
 from ramankit.train.data import Labelled
+from ramankit.train.library import recipe as library
 from ramankit.train.outcome import Trained
 from ramankit.train.robust import recipe as robust
 from ramankit.train.settings import Settings
@@ -20,4 +21,8 @@ class Recipe(NamedTuple):
     most_classes: int = 5000
 
 
-RECIPES = {"robust": Recipe(robust.train, robust.MIN_COVERAGE), "paper": Recipe(paper.train)}
+RECIPES = {
+    "robust": Recipe(robust.train, robust.MIN_COVERAGE),
+    "paper": Recipe(paper.train),
+    "library": Recipe(library.train, min_coverage=0.3, fewest_classes=1, most_classes=20_000),
+}

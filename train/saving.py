@@ -12,6 +12,7 @@ from ramankit.files import StrPath, atomic_set, spare_names
 from ramankit.infer import Classifier
 from ramankit.infer.model_files import ModelFiles, class_map_text
 from ramankit.infer.report import model_report
+from ramankit.infer.report.library import library_report
 from ramankit.infer.report.page import write_page
 from ramankit.spectra import Spectra
 from ramankit.train.estimator import RamanClassifier
@@ -48,6 +49,9 @@ def save(estimator: RamanClassifier, model: StrPath, report: bool, warnings: Seq
 
 def _write_report(path: Path, estimator: RamanClassifier, classifier: Classifier, warnings: Sequence[str]) -> None:
     held_out = estimator.held_out_
+    if classifier.card.library:
+        library_report(path, Path(classifier.path).name, classifier.card, warnings)
+        return
     if estimator.evaluation_ is None:
         write_page(path, "unscored.html", name=Path(classifier.path).name, card=classifier.card, notes=warnings)
         return

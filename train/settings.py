@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ramankit.errors import UsageError
 
-RECIPES = ("robust", "paper")
+RECIPES = ("robust", "paper", "library")
 PRECISIONS = ("auto", "float32", "bfloat16")
 MAX_ERROR = 0.05
 LARGEST_SEED = 2**32 - 1
@@ -32,6 +32,8 @@ class Settings:
         for name, choices in (("recipe", RECIPES), ("precision", PRECISIONS), ("device", ("auto", "cpu", "cuda"))):
             if getattr(self, name) not in choices:
                 raise UsageError(f"unknown {name} {getattr(self, name)!r}: choose from {', '.join(choices)}")
+        if self.recipe == "library" and self.model not in (None, "library"):
+            raise UsageError(f"a library trains no network, so it cannot use {self.model}; leave out the model")
         if self.batch_size is not None and self.batch_size < 2:
             raise UsageError("the batch size must be at least 2, for batch normalisation")
         if not 0 <= self.seed <= LARGEST_SEED:

@@ -56,7 +56,7 @@ def cross_validation_folds(data: Labelled, count: int, seed: int) -> Integers:
     folds = assign_folds(data.targets, groups, count, seed)
     if not (folds >= 0).any():
         if np.bincount(data.targets).max() == 1:
-            raise DataError("every class has a single spectrum, so nothing can be held out; three a class is the least")
+            raise DataError("every class has a single spectrum, so nothing can be held out; use --recipe library")
         raise DataError("no group can be held out without taking a whole class with it; add more groups")
     unseen = folds if data.seen is None else np.where(data.seen, -1, folds)
     return unseen if (unseen >= 0).any() else folds

@@ -148,7 +148,7 @@ def test_hopeless_sets_are_refused():
     with pytest.raises(RamanError, match="at least two classes"):
         fit(invented([9]), None)
     with pytest.raises(RamanError, match="single spectrum"):
-        fit(invented([1, 1]), None)
+        fit(invented([1, 1]), None, recipe="robust")
 
 
 def test_a_mistyped_path_stops_the_training(samples, tmp_path):

@@ -18,7 +18,7 @@ from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
 @options.paths("data", "DATA")
 @option("-o", "--output", type=PATH, metavar="NAME.onnx", help="default: named after --model, or model.onnx")
 @option("--model", metavar="NAME", help=f"{', '.join(NETWORKS)}, or package.module:Class (default: the recipe chooses)")
-@option("--recipe", choices=RECIPES, help="default: robust")
+@option("--recipe", choices=RECIPES, help="default: robust, or library if most classes have under three spectra")
 @option(
     "--from",
     "parent",

@@ -1,0 +1,127 @@
+"""Build a library, or add to one. No network is trained."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ramankit.export import Checkpoint
+from ramankit.export.checkpoint import HeldOut, Provenance
+from ramankit.infer import Evaluation, fingerprints
+from ramankit.infer.references import pack_references
+from ramankit.models.decision import Decision
+from ramankit.models.library.library import Library, ranks
+from ramankit.models.scorer import Scores
+from ramankit.spectra import Spectra
+from ramankit.train.compute import reproducible
+from ramankit.train.data import Labelled
+from ramankit.train.exemplars import SHOWN_PER_CLASS, baseline_corrected
+from ramankit.train.library.limits import choose_limits, look_alike_similarity, set_temperature
+from ramankit.train.library.neighbours import CHUNK, find_neighbours
+from ramankit.train.library.remeasuring import remeasured
+from ramankit.train.mixtures import fit_unmixer
+from ramankit.train.outcome import LOOSEST, Fitted, Trained, answers_of, card_of, thresholds_of
+from ramankit.train.provenance import extended
+from ramankit.train.settings import Settings
+
+TRIALS = 1500  # Simulated remeasurements
+FINE_STEP = 1.5  # cm-1. On a finer axis, the references for overlays are binned in pairs.
+NOTICE = (
+    "This file holds its references, so whoever has it can read their spectra. "
+    "Its scores, probabilities and limits come from simulated remeasurement, not from held-out spectra."
+)
+
+
+@torch.no_grad()
+def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
+    data = _all_references(stages, pretrained)
+    spectra, targets = torch.from_numpy(data.intensities), torch.from_numpy(data.targets)
+    counts, step = targets.bincount(), float(np.median(np.diff(data.axis)))
+    config: dict[str, Any] = {"points": len(data.axis), "step": step, "counts": counts.tolist()}
+    with reproducible(settings.seed, torch.device("cpu")):
+        library = Library(**config).eval()
+        features, measured = _encode(library, spectra, pretrained)
+        library.store(features, measured, targets)
+        neighbours = find_neighbours(library, features, measured, targets)
+        library.crowding = neighbours.crowding()
+
+        rows = torch.multinomial(1 / counts[targets], TRIALS, replacement=True)
+        trials = replace(
+            data.take(rows.numpy()), intensities=remeasured(spectra[rows], torch.from_numpy(data.axis)).numpy()
+        )
+    similarities = torch.cat([library.search(*library.encoder(part))[0] for part in trials.scaled().split(CHUNK)])
+    set_temperature(library, similarities, targets[rows])
+    limits = choose_limits(library, similarities, targets[rows], neighbours, settings.max_error)
+
+    scores, folds = Scores(*library.judge(similarities)), np.zeros(TRIALS, np.int64)
+    training = {"spectra": len(data), "inverse_temperature": round(float(library.inverse_temperature), 2)}
+    fitted = Fitted(library, config, "library", folds, scores, limits.novelty_threshold, training)
+    answers, loosest = (
+        answers_of(fitted, trials, Decision(threshold, limits.min_confidence, data.min_coverage))
+        for threshold in (limits.novelty_threshold, LOOSEST)
+    )
+    outputs = answers["probabilities"], answers["class_index"], answers["novelty"]
+    simulated = Evaluation(list(data.classes), trials.targets, *outputs)
+    novelty = np.where(loosest["class_index"] >= 0, loosest["novelty"], 1)
+    record = HeldOut(*map(torch.from_numpy, (novelty, simulated.right, trials.samples())))
+    alike = neighbours.look_alikes(look_alike_similarity(library, limits.min_confidence))
+    added = stages[0] if len(stages) == 1 else _all_references(stages, None)
+    unmixing = fit_unmixer(added, settings, pretrained)
+    provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
+    card = replace(
+        card_of(fitted, stages, settings, pretrained),
+        min_confidence=limits.min_confidence,
+        validation={"method": "simulated remeasurement", **simulated.summary()},
+        mixtures=unmixing.record,
+        thresholds=thresholds_of(novelty),
+        fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
+        references=pack_references(_references_to_show(data, step), list(data.classes)),
+        library={
+            "notice": NOTICE,
+            "look_alikes": [[data.classes[number] for number in numbers] for numbers in alike],
+            "left_out": {"novelty_threshold": limits.novelty_threshold, "answered": limits.left_out_answered},
+        },
+    )
+    checkpoint = Checkpoint(card, library, config, spectra, targets, [], provenance, record, unmixing.unmixer)
+    return Trained(checkpoint, data.take(np.arange(0)), None, True)
+
+
+def too_few_to_train(parts: Sequence[Spectra]) -> bool:
+    """Whether most classes have fewer than three spectra, which makes a library the default."""
+    counts = np.unique([label for part in parts for label in part.labels or () if label], return_counts=True)[1]
+    return bool(2 * (counts < 3).sum() > len(counts))
+
+
+def _all_references(stages: Sequence[Labelled], pretrained: Checkpoint | None) -> Labelled:
+    """Scaled, and the earlier library's first."""
+    spectra, targets = [stage.scaled().numpy() for stage in stages], [stage.targets for stage in stages]
+    if pretrained:
+        spectra, targets = [pretrained.exemplars.numpy(), *spectra], [pretrained.exemplar_classes.numpy(), *targets]
+    first = stages[0]
+    arrays = np.concatenate(spectra), np.concatenate(targets)
+    return Labelled(first.axis, first.classes, *arrays, resampling=first.resampling, min_coverage=first.min_coverage)
+
+
+def _encode(library: Library, spectra: Tensor, pretrained: Checkpoint | None) -> tuple[Tensor, Tensor]:
+    """An earlier library hands on its encoder and its very features, so that its similarities stay as they were."""
+    parts = []
+    if pretrained and isinstance(earlier := pretrained.scorer, Library):
+        library.encoder.load_state_dict(earlier.encoder.state_dict())
+        parts.append(earlier.stored(pretrained.exemplar_classes))
+        spectra = spectra[len(pretrained.exemplars) :]
+    else:
+        library.encoder.load_pretrained()
+    features, measured = zip(*parts, *map(library.encoder, spectra.split(CHUNK)), strict=True)
+    return torch.cat(features), torch.cat(measured)
+
+
+def _references_to_show(data: Labelled, step: float) -> Spectra:
+    shown = data.take(ranks(torch.from_numpy(data.targets)).numpy() < SHOWN_PER_CLASS)
+    width = 2 if step < FINE_STEP else 1
+    rows, axis = baseline_corrected(shown.scaled()), torch.from_numpy(data.axis)
+    rows, axis = (values.unfold(-1, width, width).mean(-1) for values in (rows, axis))
+    return Spectra(axis.numpy(), rows.numpy(), [data.classes[target] for target in shown.targets])
