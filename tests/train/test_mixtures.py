@@ -122,3 +122,12 @@ def test_no_mixtures_leaves_the_unmixer_out_of_the_model_and_of_those_adapted_fr
 def test_the_papers_recipe_refuses_to_unmix():
     with pytest.raises(UsageError, match="cannot report mixtures"):
         RamanClassifier(recipe="paper", mixtures=True).settings()
+
+
+def test_a_library_unmixes_and_so_does_one_that_was_added_to():
+    first = RamanClassifier(recipe="library").fit(simulate_polymers(1, materials=["PE", "PET", "PS"]))
+    assert first.card.mixtures["simulated"]
+    assert components(first.identify(sums("PE", "PET"))) == [{"PE", "PET"}] * 8
+    added = RamanClassifier(pretrained=first.checkpoint_).fit(simulate_polymers(1, materials=["PVC"]))
+    assert added.checkpoint_.unmixer.classes.tolist() == [0, 1, 2, 3]
+    assert all({"PS", "PVC"} <= found for found in components(added.identify(sums("PS", "PVC"))))

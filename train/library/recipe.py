@@ -69,8 +69,7 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     novelty = np.where(loosest["class_index"] >= 0, loosest["novelty"], 1)
     record = HeldOut(*map(torch.from_numpy, (novelty, simulated.right, trials.samples())))
     alike = neighbours.look_alikes(look_alike_similarity(library, limits.min_confidence))
-    added = stages[0] if len(stages) == 1 else _all_references(stages, None)
-    unmixing = fit_unmixer(added, settings, pretrained)
+    unmixing = fit_unmixer(data, settings, pretrained)
     provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
     card = replace(
         card_of(fitted, stages, settings, pretrained),
