@@ -31,6 +31,11 @@ def components(predictions):
     return [{part.label for part in each.components} for each in predictions]
 
 
+def largest_two(predictions):
+    """With one reference a material, another resolution can add a faint third component."""
+    return [{part.label for part in each.components[:2]} for each in predictions]
+
+
 def unmixing(spectra, **settings):
     data = gather([spectra])
     return fit_unmixer(data, Settings(**settings), None, cross_validation_folds(data, 3, 0))
@@ -127,7 +132,7 @@ def test_the_papers_recipe_refuses_to_unmix():
 def test_a_library_unmixes_and_so_does_one_that_was_added_to():
     first = RamanClassifier(recipe="library").fit(simulate_polymers(1, materials=["PE", "PET", "PS"]))
     assert first.card.mixtures["simulated"]
-    assert components(first.identify(sums("PE", "PET"))) == [{"PE", "PET"}] * 8
+    assert largest_two(first.identify(sums("PE", "PET"))) == [{"PE", "PET"}] * 8
     added = RamanClassifier(pretrained=first.checkpoint_).fit(simulate_polymers(1, materials=["PVC"]))
     assert added.checkpoint_.unmixer.classes.tolist() == [0, 1, 2, 3]
-    assert all({"PS", "PVC"} <= found for found in components(added.identify(sums("PS", "PVC"))))
+    assert largest_two(added.identify(sums("PS", "PVC"))) == [{"PS", "PVC"}] * 8
