@@ -109,7 +109,7 @@ def _details(columns: list[tuple[str, Any]], options: ReadOptions) -> dict[str, 
     for field, headings in fields.items():
         if field == "positions":
             spatial = sorted((name for name in headings if coordinate_of(name) in tuple("xyz")), key=_coordinate)
-            numbers = [pandas.to_numeric(found[name], errors="coerce") for name in spatial or headings]
+            numbers: list[Any] = [pandas.to_numeric(found[name], errors="coerce") for name in spatial or headings]
             details[field] = np.array([values.to_numpy(float, na_value=np.nan) for values in numbers]).T
         elif len(headings) > 1 and field != "names":
             raise RamanError(f"the DataFrame has more than one column of {field} ({', '.join(headings)}); keep one")

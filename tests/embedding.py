@@ -23,13 +23,18 @@ NAMES = {"PET": 'PET "Mylar"', "PP": "Polypropylène, <b>β</b>", "PS": "PS"}
 
 
 @cache
-def trained(model="ramannet", recipe="paper", epochs=20, per_class=60):
+def trained(model="ramannet", recipe="paper", epochs=20, per_class=60, **options):
     spectra = simulate_polymers(per_class, materials=list(NAMES))
     named = Spectra(spectra.axis, spectra.intensities, [NAMES[label] for label in spectra.labels])
-    return fit(named, None, model=model, recipe=recipe, epochs=epochs, batch_size=32, lr=1e-3, device="cpu").checkpoint_
+    if recipe != "library":
+        options |= {"epochs": epochs, "batch_size": 32, "lr": 1e-3, "device": "cpu"}
+    return fit(named, None, model=model, recipe=recipe, **options).checkpoint_
 
 
-IDENTIFIERS = {"default": partial(trained, None, "robust", epochs=2)}  # Models with references
+IDENTIFIERS = {  # Models with references, which report mixtures
+    "default": partial(trained, None, "robust", epochs=2, mixtures=True),
+    "library": partial(trained, None, "library", per_class=1),
+}
 
 
 def measured(axis, per_class=4):

@@ -95,8 +95,8 @@ def identified(identifiers):
     for model in (*identifiers, folder / "old.onnx"):
         classifier = Classifier(model, threads=1)
         answers[model] = {path: classifier.predict(path, top=5)[0] for path in sorted(folder.glob("*.csv"))}
-    causes = {answer.cause for model in identifiers for answer in answers[model].values()}
-    assert causes >= {"foreign", "no_signal", "saturated"}
+    for model in identifiers:
+        assert {answer.cause for answer in answers[model].values()} >= {"mixture", "foreign", "no_signal", "saturated"}
     return answers
 
 
