@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -22,6 +22,16 @@ if TYPE_CHECKING:
     from ramankit.spectra import Spectra
 
 log = logging.getLogger(__name__)
+
+
+class Request(NamedTuple):
+    """What to print and write, and what is known before scoring."""
+
+    style: str
+    report: Path | None
+    answers: Path | None
+    notes: list[str]  # Warnings, for the report
+    counts: dict[str, int]  # For the JSON
 
 
 @click.command(cls=Command)
@@ -90,34 +100,27 @@ def command(
         log.warning("%s", note)
     if copies and style == "table":
         print(f"{notes[0].capitalize()}.\n")
-    counts = {"trained_on": copies, "unreadable_files": len(unreadable)} if style == "json" else None
+    request = Request(style, report, answers, notes, {"trained_on": copies, "unreadable_files": len(unreadable)})
     if mixtures:
-        _score_mixtures(classifier, parts, counts, notes, report, answers, ignore)
+        _score_mixtures(classifier, parts, request, ignore)
     else:
-        _score_classes(classifier, parts, counts, notes, report, answers)
+        _score_classes(classifier, parts, request)
     log.info("scored on %s", classifier.device)
     return 1 if unreadable or lost else 0
 
 
-def _score_classes(
-    classifier: "Classifier",
-    parts: "list[Spectra]",
-    json_counts: dict[str, Any] | None,
-    notes: list[str],
-    report: Path | None,
-    answers: Path | None,
-) -> None:
-    """Print the scores, as JSON with `json_counts` or else as tables, and write the files asked for."""
+def _score_classes(classifier: "Classifier", parts: "list[Spectra]", request: Request) -> None:
     from ramankit.infer import evaluate
     from ramankit.infer import report as reports
     from ramankit.infer.answers import origins_of, write_answers
     from ramankit.infer.summaries import as_json, describe
 
+    style, report, answers, notes, counts = request
     evaluation = evaluate(classifier, parts)
     if foreign := evaluation.classes[len(classifier.card.classes) :]:
         notes = [*notes, f"the model has no class {', '.join(foreign)}; those spectra count as wrong"]
         log.warning("%s", notes[-1])
-    print(json.dumps(as_json(evaluation) | json_counts) if json_counts else describe(evaluation))
+    print(json.dumps(as_json(evaluation) | counts) if style == "json" else describe(evaluation))
     if answers:
         log.info("wrote %s and %s", *write_answers(answers, evaluation, origins_of(parts)))
     if report:
@@ -125,27 +128,20 @@ def _score_classes(
         log.info("wrote %s", report)
 
 
-def _score_mixtures(
-    classifier: "Classifier",
-    parts: "list[Spectra]",
-    json_counts: dict[str, Any] | None,
-    notes: list[str],
-    report: Path | None,
-    answers: Path | None,
-    ignore: Sequence[str],
-) -> None:
+def _score_mixtures(classifier: "Classifier", parts: "list[Spectra]", request: Request, ignore: Sequence[str]) -> None:
     from ramankit.infer import report as reports
     from ramankit.infer.answers import origins_of, write_components
     from ramankit.infer.components import evaluate_components
     from ramankit.infer.summaries import component_scores, describe_components
 
+    style, report, answers, notes, counts = request
     evaluation = evaluate_components(classifier, parts, ignore)
     components = evaluation.per_component()
     if foreign := sorted(components.keys() - set(classifier.card.classes)):
         notes = [*notes, f"the model has no class {', '.join(foreign)}; those components count as missed"]
         log.warning("%s", notes[-1])
-    if json_counts:
-        print(json.dumps(evaluation.summary() | {"per_component": components} | json_counts))
+    if style == "json":
+        print(json.dumps(evaluation.summary() | {"per_component": components} | counts))
     else:
         print(describe_components(evaluation))
     if answers:
