@@ -1,5 +1,6 @@
 """Scoring a model on mixtures, whose labels are the names of their components joined by +."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -92,7 +93,12 @@ def prefer_components(paths: Sequence[str], options: ReadOptions, classes: Seque
     if options.label_column or STANDARD_INPUT in paths:
         return options
     changed = replace(options, label_column="components")
-    first = next(iter(stream(paths[:1], changed)), None)
+    silenced = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # The real reading will make the same remarks.
+    try:
+        first = next(iter(stream(paths[:1], changed)), None)
+    finally:
+        logging.disable(silenced)
     labels = (first.labels or ()) if isinstance(first, Spectra) else ()
     names = {name for names in components_of(labels, classes).values() for name in names}
     return options if names.isdisjoint(classes) else changed

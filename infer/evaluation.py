@@ -128,6 +128,11 @@ class Evaluation:
             for number in (range(len(self.classes)) if numbers is None else numbers)
         }
 
+    def weakest_first(self, numbers: Integers) -> Integers:
+        """These classes in order of F1."""
+        f1 = metrics.precision_recall_f1(self.y_true, self.y_pred, len(self.classes))[2]
+        return numbers[np.argsort(f1[numbers], kind="stable")]
+
     def roc_curves(self) -> dict[str, tuple[Floats, Floats]]:
         """False and true positive rates of each class's probability, where there are spectra on both sides."""
         present = np.unique(self.y_true).tolist()

@@ -13,6 +13,7 @@ from ramankit.text import counted, table
 
 WIDEST_MATRIX = 32  # Classes. A wider confusion matrix is unreadable, and so are more ROC curves.
 WIDEST_JSON_MATRIX = 5000  # A library may have more, and the matrix would fill the memory.
+LONGEST_TABLE = 100  # Classes. Of more, a terminal gets only the weakest.
 
 Scores = Mapping[str, Any]
 
@@ -21,7 +22,7 @@ def training_summary(evaluation: Evaluation, chose_model: bool = False) -> list[
     """Lines to log after training, on the held-out answers. `chose_model`: they also chose among the models trained."""
     summary = evaluation.summary()
     lines = [
-        f"held-out accuracy {summary['accuracy']:.1%} (95% interval {_span(summary['accuracy_interval'])}); "
+        f"held-out accuracy {summary['accuracy']:.1%} (95% interval {span(summary['accuracy_interval'])}); "
         f"chance is {summary['chance']:.1%}",
         f"{summary['answered']:.1%} of held-out spectra get a label, and {summary['wrongly_answered']:.1%} a wrong one",
         f"these scores rest on {basis(summary)}",
@@ -160,10 +161,11 @@ def with_interval(scores: Scores, key: str) -> str:
         return "-"
     if key == "auc":
         return f"{value:.3f} ({interval[0]:.2f}-{interval[1]:.2f})"
-    return f"{value:.1%} ({_span(interval)})"
+    return f"{value:.1%} ({span(interval)})"
 
 
-def _span(interval: list[float]) -> str:
+def span(interval: list[float]) -> str:
+    """As `60-80%`, or with a decimal where it is narrow."""
     low, high = interval
     decimals = 1 if high - low < 0.05 else 0
     return f"{100 * low:.{decimals}f}-{high:.{decimals}%}"
@@ -171,9 +173,12 @@ def _span(interval: list[float]) -> str:
 
 def _class_table(evaluation: Evaluation, unit: str) -> str:
     keys = ("precision", "sensitivity", "specificity", "auc")
+    numbers, remark = np.union1d(evaluation.y_true, evaluation.y_pred[evaluation.valid]), ""
+    if len(numbers) > LONGEST_TABLE:
+        numbers = evaluation.weakest_first(np.unique(evaluation.y_true))[:WIDEST_MATRIX]
+        remark = f"\nThese are the {len(numbers)} classes with the lowest F1; --format json has all."
     rows = [
         (name, *(with_interval(scores, key) for key in keys), f"{scores['f1']:.4f}", scores["support"])
-        for name, scores in evaluation.per_class().items()
-        if scores["support"] or scores["precision_interval"]
+        for name, scores in evaluation.per_class(numbers).items()
     ]
-    return table([("class", "precision", "recall (sensitivity)", "specificity", "AUC", "F1", unit), *rows])
+    return table([("class", "precision", "recall (sensitivity)", "specificity", "AUC", "F1", unit), *rows]) + remark

@@ -70,7 +70,7 @@ def model_report(
     curves = len(sample) and probing.disturb(classifier, pool.axis, pool.scaled(sample), targets[y_true[sample]])
 
     present = np.unique(y_true[valid])
-    drawn = np.sort(_weakest_first(evaluation, present)[:DRAWN_CLASSES])
+    drawn = np.sort(evaluation.weakest_first(present)[:DRAWN_CLASSES])
     per_class = probing.band_sample_size(classifier, len(drawn))
     portraits = []
     for number in drawn:
@@ -87,7 +87,7 @@ def model_report(
     occurring = np.union1d(y_true, y_pred[valid])
     tabled = occurring
     if len(occurring) > summaries.WIDEST_MATRIX:
-        tabled = _weakest_first(evaluation, np.unique(y_true))[:TABLED_CLASSES]
+        tabled = evaluation.weakest_first(np.unique(y_true))[:TABLED_CLASSES]
     scored = {"By spectrum": evaluation}
     if evaluation.votes and len(evaluation.votes.y_true) < len(y_true):
         scored["By group vote"] = evaluation.votes
@@ -124,12 +124,7 @@ def model_report(
     )
 
 
-def _weakest_first(evaluation: Evaluation, numbers: Rows) -> Rows:
-    f1 = metrics.precision_recall_f1(evaluation.y_true, evaluation.y_pred, len(evaluation.classes))[2]
-    return numbers[np.argsort(f1[numbers], kind="stable")]
-
-
-def _class_scores(evaluation: Evaluation, numbers: Rows) -> list[dict[str, Any]]:
+def _class_scores(evaluation: Evaluation, numbers: metrics.Integers) -> list[dict[str, Any]]:
     answered = np.bincount(evaluation.y_true, evaluation.answered, len(evaluation.classes))
     return [
         score | {"name": name, "number": number + 1, "answered": answered[number] / max(score["support"], 1)}

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from ramankit import __version__
 from ramankit.files import StrPath, write_text
 from ramankit.infer.report.charts import confusion_picture
-from ramankit.infer.summaries import WIDEST_MATRIX
+from ramankit.infer.summaries import WIDEST_MATRIX, span
 from ramankit.text import counted, printable
 
 
@@ -24,7 +24,7 @@ def write_page(path: StrPath, template: str, **values: Any) -> None:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(share=_share, counted=counted, number="{:,}".format, points=_points)
+    environment.filters.update(share=_share, counted=counted, number="{:,}".format, points=_points, span=span)
     environment.globals.update(version=__version__, ticks=_ticks, sparse=csr_array)
     environment.globals.update(widest_matrix=WIDEST_MATRIX, confusion_picture=confusion_picture)
     write_text(path, environment.get_template(template).render(values))

@@ -39,7 +39,7 @@ def test_a_group_votes_with_its_mean_probability():
 
 def scored(y_true, y_pred, groups=None, classes=2, verdicts=None):
     y_true, y_pred = np.array(y_true), np.array(y_pred)
-    probabilities = np.eye(classes, dtype=np.float32)[y_pred] * (y_pred >= 0)[:, None]
+    probabilities = (y_pred[:, None] == np.arange(classes)).astype(np.float32)
     verdicts = y_pred if verdicts is None else np.array(verdicts)
     return Evaluation([f"c{n}" for n in range(classes)], y_true, probabilities, verdicts, np.zeros(len(y_true)), groups)
 
@@ -95,3 +95,13 @@ def test_any_answers_can_be_described(rows):
     scores = json.loads(json.dumps(as_json(evaluation), allow_nan=False))
     assert scores["accuracy_interval"][0] <= scores["accuracy"] <= scores["accuracy_interval"][1]
     assert "nan" not in describe(evaluation)
+
+
+def test_of_a_library_of_many_classes_only_the_weakest_are_listed():
+    y_true = np.arange(0, 6000, 20)
+    evaluation = scored(y_true, np.where(y_true == 5000, 7, y_true), classes=6000)
+    rows = [line.split()[0] for line in describe(evaluation).splitlines() if line[1:2].isdigit()]
+    assert (rows[0], len(rows)) == ("c5000", 32)
+    scores = as_json(evaluation)
+    assert scores["confusion_matrix"] is None
+    assert scores["mistakes"] == [{"label": "c5000", "best_match": "c7", "spectra": 1}]

@@ -101,8 +101,8 @@ def test_the_intervals_of_a_class_are_over_its_groups(awkward_model, awkward, tm
     certain = np.eye(4, dtype=np.float32)[found.y_true]
     answers = Evaluation(found.classes, found.y_true, certain, found.y_true, found.novelty, groups)
     model_report(tmp_path / "r.html", classifier, answers, [spectra])
-    page = (tmp_path / "r.html").read_text(encoding="utf-8").replace("\N{EN DASH}", "-")
-    assert "100.0% <small>(44-100)</small>" in page.split("By group vote</h3>")[0]  # Three of three, not 30 of 30
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "100.0% <small>(44-100%)</small>" in page.split("By group vote</h3>")[0]  # Three of three, not 30 of 30
     assert "120 spectra in 12 groups" in page and 'alt="ROC curves"' in page
 
 
