@@ -7,7 +7,7 @@ import numpy as np
 
 from ramankit.infer.components import ComponentEvaluation
 from ramankit.infer.evaluation import Evaluation
-from ramankit.infer.metrics import confusions
+from ramankit.infer.metrics import Integers, confusions
 from ramankit.rules import STATUSES
 from ramankit.text import counted, table
 
@@ -173,7 +173,8 @@ def span(interval: list[float]) -> str:
 
 def _class_table(evaluation: Evaluation, unit: str) -> str:
     keys = ("precision", "sensitivity", "specificity", "auc")
-    numbers, remark = np.union1d(evaluation.y_true, evaluation.y_pred[evaluation.valid]), ""
+    numbers: Integers = np.union1d(evaluation.y_true, evaluation.y_pred[evaluation.valid])
+    remark = ""
     if len(numbers) > LONGEST_TABLE:
         numbers = evaluation.weakest_first(np.unique(evaluation.y_true))[:WIDEST_MATRIX]
         remark = f"\nThese are the {len(numbers)} classes with the lowest F1; --format json has all."

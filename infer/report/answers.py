@@ -41,6 +41,7 @@ HEADINGS = {
 class Case(NamedTuple):
     answer: Prediction
     spectrum: Spectra
+    certainty: float
 
 
 class AnswerReport:
@@ -66,17 +67,23 @@ class AnswerReport:
         causes, verdicts = predictions.causes, predictions.class_index
         self.causes.update(causes.tolist())
         np.add.at(self.pure, verdicts[verdicts >= 0], 1)
+        certainty = predictions.probabilities.max(1)
         if (mixtures := causes == Cause.MIXTURE).any():
             self.mixed += (predictions.outputs["shares"][mixtures] > 0).sum(0)
-        self.first += [self._case(predictions, row) for row in range(len(predictions))[: ALL_SHOWN - len(self.first)]]
-        confidence = predictions.probabilities.max(1)
+            certainty[mixtures] = 1 - predictions.outputs["unexplained"][mixtures]  # No one class should be probable.
+
+        def case(row: int) -> Case:
+            answer = predictions[row]
+            hits = () if answer.status == "invalid" else predictions.matches(row, self.hits)
+            return Case(answer._replace(matches=hits), predictions.spectra.take([row]), certainty[row])
+
+        self.first += map(case, range(len(predictions))[: ALL_SHOWN - len(self.first)])
         for cause in np.unique(causes).tolist():
-            rows = np.flatnonzero(causes == cause)
-            rows = rows[np.argsort(confidence[rows], kind="stable")[:DOUBTFUL]]
-            kept = self.doubtful[cause]
-            bar = (kept[-1].answer.confidence or 0) if len(kept) == DOUBTFUL else np.inf
-            kept += [self._case(predictions, row) for row in rows[confidence[rows] < bar].tolist()]
-            kept[:] = sorted(kept, key=lambda case: case.answer.confidence or 0)[:DOUBTFUL]
+            rows, kept = np.flatnonzero(causes == cause), self.doubtful[cause]
+            rows = rows[np.argsort(certainty[rows], kind="stable")[:DOUBTFUL]]
+            limit = kept[-1].certainty if len(kept) == DOUBTFUL else np.inf
+            kept += map(case, rows[certainty[rows] < limit].tolist())
+            kept[:] = sorted(kept, key=lambda case: case.certainty)[:DOUBTFUL]
 
     def save(self, scores: Sequence[tuple[str, str]] = (), notes: Sequence[str] = ()) -> None:
         """`scores` are named figures to show at the top, and `notes` are warnings."""
@@ -107,11 +114,6 @@ class AnswerReport:
             has_references=overlays.references is not None,
             sections=[(title, count, [_drawn(case, overlays) for case in cases]) for title, count, cases in sections],
         )
-
-    def _case(self, predictions: Predictions, row: int) -> Case:
-        answer = predictions[row]
-        hits = () if answer.status == "invalid" else predictions.matches(row, self.hits)
-        return Case(answer._replace(matches=hits), predictions.spectra.take([row]))
 
 
 def _drawn(case: Case, overlays: Overlays) -> tuple[Prediction, Overlay]:

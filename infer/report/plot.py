@@ -137,7 +137,7 @@ class Plot:
         axes.set_yticks(0.3 - np.arange(len(lanes)), [self._name(lane[0]) for lane in lanes], size=11)
         axes.tick_params(axis="y", length=0)
         if axes.collections:
-            title += ". Shaded: the reference of the best match, or the fitted mixture"
+            title += ". Shaded: the reference, or the fitted mixture"
         axes.set(title=title, xlabel=SHIFT, xlim=self.card.range, ylim=(0.9 - max(len(lanes), 1), 1))
 
     def _maps_grid(self) -> tuple[int, int]:

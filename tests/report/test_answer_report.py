@@ -42,6 +42,7 @@ def answered(rows, causes, confidence=0.9, shift=0.0, positions=None):
     probabilities = np.column_stack([confidence, np.outer(1 - confidence, [0.5, 0.3, 0.2])])
     shares = np.outer(causes == Cause.MIXTURE, [0.7, 0.3, 0, 0])
     outputs = {"cause": causes, "shares": shares, "axis_shift": np.full(count, shift), "similarities": probabilities}
+    outputs["unexplained"] = np.zeros(count)
     verdicts = np.where(causes == Cause.NONE, 0, -1)
     return Predictions(spectra, list(BANDS), probabilities, verdicts, np.zeros(count), [""] * count, outputs)
 
@@ -78,7 +79,7 @@ def test_of_many_spectra_only_the_totals_and_the_most_doubtful_are_kept(classifi
     text = text_of(tmp_path / "r.html")
     assert len(report.first) + sum(map(len, report.doubtful.values())) == answers.ALL_SHOWN + 3 * answers.DOUBTFUL
     assert "<b> 960 96.0% 20 =1+1 0 0.0% 20" in text and "20 no_signal" in text
-    assert "The least certain labels 6 of 960, least confident first ok <b> in.csv #3 " in text
+    assert "The least certain labels 6 of 960, most doubtful first ok <b> in.csv #3 " in text
 
 
 def test_the_command_names_the_model_the_threshold_and_what_it_could_not_read(infer, model, samples, tmp_path):
