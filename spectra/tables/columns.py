@@ -25,6 +25,7 @@ from .roles import Columns, Roles, assign_roles
 from .text import HEAD
 
 GRID_PLACE = re.compile(r"\((\d+)/(\d+)\)$")  # WITec ends the name of each spectrum in a map with (x/y).
+MAX_LONG_WIDTH = 64  # Columns. A wider table has its spectra side by side.
 REMARK = re.compile(rb"^[^\w\n]*[A-Za-z].*", re.MULTILINE)
 
 
@@ -79,7 +80,7 @@ class _Table:
         self.blocks: list[Block] = []
         self.size = 0  # Numbers in the blocks
         self.roles: Roles | None = None
-        self.streams, self.has_faults = True, False
+        self.streams, self.has_faults = dialect.width <= MAX_LONG_WIDTH, False
         self.unread: Counter[tuple[int, str]] = Counter()
         self.bad_lines: list[str] = []
         self.without_shift = 0  # Lines

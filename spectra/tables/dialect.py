@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from ramankit.errors import RamanError
 
@@ -110,6 +110,8 @@ def _shape(sample: bytes) -> Dialect:
         several = [row for row in numbers if len(row) > 1]
         return bool(several), sum(cell.count("9") for row in several or numbers for cell in row)
 
+    if merit("\t")[0] and not any(map(_are_numbers, chain(*tables["\t"]))):
+        del tables[" "]  # Or the 5 in a label such as "PS 5" would make spaces the better separator.
     separator = max(tables, key=merit)
     flags = [[bool(NUMBER.fullmatch(cell)) for cell in row] for row in tables[separator]]
     if not flags:
@@ -118,6 +120,11 @@ def _shape(sample: bytes) -> Dialect:
     votes = list(zip_longest(*(row for row in flags if sum(row) >= max(most / 2, min(most, 2))), fillvalue=False))
     numeric = tuple(column for column, column_votes in enumerate(votes) if 3 * sum(column_votes) >= len(column_votes))
     return Dialect(separator, len(votes), numeric)
+
+
+def _are_numbers(cell: str) -> bool:
+    parts = cell.split()
+    return len(parts) > 1 and all(map(NUMBER.fullmatch, parts))
 
 
 def _mostly_numbers(row: list[str], separator: str) -> bool:

@@ -95,7 +95,7 @@ def with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Se
 
 
 def as_json(chunk: bytes, dialect: Dialect) -> NDArray[np.float64]:
-    """Read nothing but numbers as one JSON list, which takes at most half the time of `numpy.loadtxt`."""
+    """Read nothing but numbers as one JSON list, 2 to 4 times as fast as `numpy.loadtxt` for one spectrum."""
     skeleton = chunk.translate(None, b"0123456789+-eE \r" + dialect.decimal.encode())
     line = dialect.separator.strip(" ").encode() * (dialect.width - 1) + b"\n"
     lines = len(skeleton) // len(line)

@@ -116,6 +116,13 @@ def test_forms_of_the_same_table(tmp_path, form):
     assert_holds(read(save(tmp_path / "a.csv", SAME[form])), ROWS)
 
 
+def test_numbers_in_labels_do_not_make_spaces_the_separator(tmp_path):
+    labels = ["PS 5", "PS 10 um", "PE"]
+    text = wide(*([label, *row] for label, row in zip(labels, ROWS, strict=True)), separator="\t")
+    assert_holds(spectra := read(save(tmp_path / "a.txt", text)), ROWS)
+    assert spectra.labels == labels
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
