@@ -45,6 +45,7 @@ def test_svc_votes_as_scikit_learn_does(tmp_path, kernel, kinds):
     np.testing.assert_array_equal(classifier.run(test.intensities)[0].argmax(1), expected)
     assert classifier.card.validation["accuracy"] == (expected == test.targets).mean()
     assert classifier.card.architecture == "svc"
+    assert (classifier.run(test.intensities)[1] >= 0).mean() > 0.9
 
 
 @pytest.mark.parametrize("depth", ["none", 3])

@@ -211,6 +211,8 @@ def recipe(name: str, point: Point) -> Recipe:
         batches = [scorer(batch)[:2] for batch in data.take(held_out).scaled().split(128)]
         scores = Scores(*map(torch.cat, zip(*batches, strict=True)))
         fitted = fitted_single(scorer, config, held_out, scores, {**point, "precision": scorer.network.precision})
-        return conclude(replace(fitted, architecture=name), [data], replace(settings, recipe="paper"), None)
+        # Shares of votes are no probabilities, so a baseline refuses no close call.
+        settings = replace(settings, recipe="paper", max_error=1.0)
+        return conclude(replace(fitted, architecture=name), [data], settings, None)
 
     return Recipe(train)
