@@ -29,8 +29,8 @@ RAREST_CLUSTER = 0.1  # Of its class. A rarer one is often contaminated or misla
 WEAKEST_CLUSTER = 0.5  # Of the longest mean of its class. Noise averages out, so a short mean had few bands.
 
 PURE_AS_MIXTURE = 0.005  # The share of held-out pure spectra that may be called a mixture, beside one more
-# The share of sums in which both classes must be named. A large library misses some for their relatives.
-LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.85, 0.5
+LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.85, 0.5  # The share of sums in which both classes must be named
+LARGE_LIBRARY = 128  # Classes. A larger one misses sums because its limits are strict, and not for subtle classes.
 MANY_REPEATS = 20  # Spectra of a class, from which a library is judged by its own, as a trained model is
 SUMS_WITH_A_THIRD = 0.05  # The share of sums of held-out spectra that may be given a component that is not in them
 SUMS = 300
@@ -99,11 +99,13 @@ def fit_unmixer(
 
     scores, mixed = _score(sums, unmixer), evidence > unmixer.mixture_t
     if simulated:  # That cannot overturn what held-out spectra showed for a pretrained model.
-        comes_apart = scores["both_named"] >= LEAST_NAMED_SIMULATED and (is_library or earlier.get("enabled", True))
+        named = scores["both_named"] >= LEAST_NAMED_SIMULATED or (is_library and len(data.classes) > LARGE_LIBRARY)
+        comes_apart = named and (is_library or earlier.get("enabled", True))
     else:
         comes_apart = scores["both_named"] >= LEAST_NAMED
+    enabled = bool(wanted or comes_apart)
     record = {
-        "enabled": bool(wanted or comes_apart),
+        "enabled": enabled,
         "chosen": wanted is not None,
         "simulated": simulated,
         **scores,
@@ -112,7 +114,7 @@ def fit_unmixer(
         "mixture_t": round(unmixer.mixture_t, 2),
         "least_t": round(unmixer.least_t, 2),
     }
-    return Unmixing(unmixer if record["enabled"] else None, record, mixed & record["enabled"])
+    return Unmixing(unmixer if enabled else None, record, mixed & enabled)
 
 
 def describe_unmixing(record: dict[str, Any]) -> str:
