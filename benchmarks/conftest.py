@@ -38,7 +38,7 @@ def files(tmp_path_factory):
         plain_models.export("sanet" if name == "default" else name, paths["plain"])
         for kind in ("float32", "int8"):
             trained.export(paths[kind], int8=kind == "int8")
-        trained.save(paths.setdefault("checkpoint", str(folder / f"{name}.pt")))
+        trained.checkpoint_.save(paths.setdefault("checkpoint", str(folder / f"{name}.pt")))
         return paths | {"product": product}
 
     return files
