@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from ramankit.infer.card import DEPEND_ON_THRESHOLD, ModelCard
 from ramankit.infer.evaluation import Evaluation
 from ramankit.infer.fingerprints import LENGTH
 from ramankit.infer.model_files import ID_PREFIX, ModelFiles
+from ramankit.models.adapter import Adapter
 from ramankit.models.decision import Decision
 from ramankit.models.ensemble.ensemble import Ensemble
 from ramankit.models.identifier import Identifier
@@ -28,6 +29,8 @@ from ramankit.models.scorer import Scorer
 from ramankit.models.single import Single
 from ramankit.models.unmixing import Unmixer
 from ramankit.rules import UNKNOWN
+
+M = TypeVar("M", bound=nn.Module)
 
 SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Ensemble, "library": Library}
 
@@ -58,12 +61,13 @@ class Checkpoint:
     provenance: Provenance = field(default_factory=Provenance)
     held_out: HeldOut | None = None
     unmixer: Unmixer | None = None
+    adapter: Adapter | None = None  # From adapting without labels
 
     def identifier(self, resampler: nn.Module | None = None, folded: bool = False) -> Identifier:
         """The graph of the model file, in PyTorch."""
         card, scorer = self.card, self.scorer.eval()
         decision = Decision(card.novelty_threshold, card.min_confidence, card.min_coverage)
-        return Identifier(scorer.folded() if folded else scorer, decision, self.unmixer, resampler)
+        return Identifier(scorer.folded() if folded else scorer, decision, self.unmixer, resampler, self.adapter)
 
     def with_threshold(self, threshold: float) -> "Checkpoint":
         """With another novelty threshold, and the held-out scores that it gives."""
@@ -91,6 +95,7 @@ class Checkpoint:
             "provenance": tuple(self.provenance),
             "held_out": self.held_out and tuple(self.held_out),
             "unmixer": self.unmixer and (self.unmixer.config(), self.unmixer.state_dict()),
+            "adapter": self.adapter and (self.adapter.config(), self.adapter.state_dict()),
         }
         torch.save(contents, buffer := io.BytesIO())
         with zipfile.ZipFile(buffer, "a") as archive:
@@ -118,17 +123,14 @@ class Checkpoint:
                 raise UsageError(f"{path}: needs the code of {network}; if you trust it, add --model {network}")
             scorer = (RetiredEnsemble if is_retired(contents["config"]) else SCORERS[card.recipe])(**contents["config"])
             scorer.load_state_dict(contents["state"])
-            unmixer = None
-            if stored := contents.get("unmixer"):
-                unmixer = Unmixer(*stored[0]).eval()
-                unmixer.load_state_dict(stored[1])
             checkpoint = Checkpoint(
                 card,
                 scorer.eval(),
                 **{key: contents[key] for key in ("config", "exemplars", "exemplar_classes", "history")},
                 provenance=Provenance(*contents["provenance"]),
                 held_out=contents["held_out"] and HeldOut(*contents["held_out"]),
-                unmixer=unmixer,
+                unmixer=_restored(Unmixer, contents.get("unmixer")),
+                adapter=_restored(Adapter, contents.get("adapter")),
             )
         except (RamanError, PermissionError):
             raise
@@ -137,3 +139,12 @@ class Checkpoint:
         if Path(path).suffix == ".pt":
             ModelFiles(Path(path).with_suffix(".onnx")).warn_if_mixed()
         return checkpoint
+
+
+def _restored(kind: type[M], stored: tuple[Any, dict[str, Tensor]] | None) -> M | None:
+    """An optional part of the graph, from its arguments and its state."""
+    if stored is None:
+        return None
+    module = kind(*stored[0])
+    module.load_state_dict(stored[1])
+    return module.eval()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ramankit.models.adapter import Adapter
 from ramankit.models.decision import Decision
 from ramankit.models.preprocessing.scaling import min_max
 from ramankit.models.quality import QualityCheck
@@ -13,13 +14,19 @@ LARGEST = torch.finfo(torch.float32).max
 
 
 class Identifier(nn.Module):
-    """Resample, scale, score, unmix, decide. Rows never mix, so an invalid one spoils only itself."""
+    """Resample, scale, score, adapt, unmix, decide. Rows never mix, so an invalid one spoils only itself."""
 
     def __init__(
-        self, scorer: Scorer, decision: Decision, unmixer: Unmixer | None = None, resampler: nn.Module | None = None
+        self,
+        scorer: Scorer,
+        decision: Decision,
+        unmixer: Unmixer | None = None,
+        resampler: nn.Module | None = None,
+        adapter: Adapter | None = None,
     ) -> None:
         super().__init__()
         self.resampler, self.scorer, self.unmixer, self.decision = resampler, scorer, unmixer, decision
+        self.adapter = adapter
         self.quality = QualityCheck(decision.min_coverage) if scorer.checks_quality else None
 
     def forward(self, raw: Tensor, *axis: Tensor) -> dict[str, Tensor]:
@@ -31,6 +38,8 @@ class Identifier(nn.Module):
         if self.resampler is not None:  # It skips some pixels.
             finite = finite & (raw.sum(1).abs() < LARGEST)
         scores = self.scorer(scaled)
+        if self.adapter is not None:
+            scores = self.adapter(scaled, scores)
         quality = None if self.quality is None else self.quality(scaled, resampled.amax(1))
         mixture = None if self.unmixer is None else self.unmixer(scaled)
         outputs = self.decision.forward(scores, finite, quality, mixture)

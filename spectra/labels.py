@@ -29,7 +29,7 @@ Data = SpectraLike | StrPath | Iterable[SpectraLike | StrPath]
 HOW_TO_LABEL = (
     "add a label column (or name one with --label-column), sort the files into a folder for each class, "
     "list them in a manifest with the columns file and label, or name each after its material and say "
-    "--labels-from filename"
+    "--labels-from filename. To adapt a model without labels, say --from MODEL.pt --unlabelled"
 )
 ELEMENTS = (
     "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "

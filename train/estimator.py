@@ -24,6 +24,7 @@ from ramankit.rules import AVERAGE, INVALID
 from ramankit.spectra import Spectra, SpectraLike, as_parts, resample
 from ramankit.text import counted
 from ramankit.train import diagnostics, inputs
+from ramankit.train.adaptation.unlabelled import Adaptation, adapt
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.library.recipe import too_few_to_train
@@ -54,6 +55,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     mixtures : whether to report mixtures. By default, only if sums of held-out spectra come apart.
     range : the lowest and highest shift to use. By default, what most spectra cover.
     pretrained : a `Checkpoint` to adapt. Its recipe, network and range stay.
+    unlabelled : adapt `pretrained` to X without labels, ignoring any. Labelled spectra may be given as `finetune`.
     epochs, batch_size, lr : in place of the recipe's own.
     device, precision : "auto", "cpu" or "cuda"; and "auto", "float32" or "bfloat16".
     simulated : marks the model as trained on simulated spectra.
@@ -64,9 +66,11 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classes_ : the labels, in the order of `predict_proba`'s columns.
     checkpoint_ : the fitted model, to `save`, or to adapt later.
     evaluation_ : the answers for the spectra in `held_out_`; None if none of them was new to the model.
+    adaptation_ : what adapting without labels found and changed, or None.
     warnings_ : what is amiss in the data, in words.
     """
 
+    has_axis_: bool
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     def __init__(
@@ -80,6 +84,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         mixtures: bool | None = None,
         range: tuple[float, float] | None = None,
         pretrained: Checkpoint | None = None,
+        unlabelled: bool = False,
         epochs: int | None = None,
         batch_size: int | None = None,
         lr: float | None = None,
@@ -90,7 +95,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.axis, self.recipe, self.model, self.random_state = axis, recipe, model, random_state
         self.max_error, self.mixtures, self.range, self.pretrained = max_error, mixtures, range, pretrained
-        self.epochs, self.batch_size, self.lr = epochs, batch_size, lr
+        self.unlabelled, self.epochs, self.batch_size, self.lr = unlabelled, epochs, batch_size, lr
         self.device, self.precision, self.simulated, self.verbose = device, precision, simulated, verbose
 
     def fit(
@@ -98,7 +103,10 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Train. Spectra of one group, such as a patient, are held out together. `finetune` is a second stage."""
         settings = self.settings()
-        parts, labels, self.has_axis_ = inputs.labelled(self, X, y, groups)
+        if self.unlabelled and self.pretrained:
+            self._adapt(self.pretrained, inputs.parts_of(self, X), list(as_parts(finetune)), settings)
+            return self
+        parts, labels = inputs.labelled(inputs.parts_of(self, X), y, groups)
         if not (self.recipe or self.model or self.pretrained) and too_few_to_train(parts):
             settings = replace(settings, recipe="library")
         recipe, card = RECIPES[settings.recipe], self.pretrained.card if self.pretrained else None
@@ -196,6 +204,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"the checkpoint holds {card.architecture} under the {card.recipe} recipe; "
                 "adapting it cannot change the model, the recipe or the range"
             )
+        if self.unlabelled and (card is None or card.recipe == "paper"):
+            raise UsageError("adapting without labels needs the checkpoint of a robust model or a library (--from)")
         if self.range and not self.range[0] < self.range[1]:
             raise UsageError("the range must run from low to high, not from {:g} to {:g}".format(*self.range))
         if settings.model and not card:
@@ -229,6 +239,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             provenance = extended(provenance, stage)
 
         self.warnings_: list[str] = []
+        self.adaptation_: Adaptation | None = None
         is_library = settings.recipe == "library"
         if warnings is not None:
             spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
@@ -249,6 +260,35 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for line in [*lines, *([describe_unmixing(self.card.mixtures)] if self.card.mixtures else [])]:
             log.info("%s", line)
         self._warn(warnings)
+
+    def _adapt(self, checkpoint: Checkpoint, parts: list[Spectra], labelled: list[Spectra], settings: Settings) -> None:
+        """Labelled spectra first adapt the model as usual, if they are enough, and then guide the self-training."""
+        card, self.warnings_ = checkpoint.card, []
+        rows, labels = [], []
+        if labelled:
+            known = gather(labelled, card.axis, card.classes, True, card.resampling, card.min_coverage)
+            if card.recipe != "library" and (
+                np.bincount(known.targets).max() > 1 or known.classes[len(card.classes) :]
+            ):
+                self._train([known], settings, None)
+                checkpoint = self.checkpoint_
+            elif added := known.classes[len(card.classes) :]:
+                raise DataError(f"the library has no {diagnostics.some(added)}; add new materials first, with labels")
+            rows, labels = [known.intensities], known.targets.tolist()
+        for part in parts:
+            resampled, faults = resample(part, card.axis, card.resampling, card.min_coverage)
+            rows.append(resampled[[not fault for fault in faults]])
+            if invalid := list(filter(None, faults)):
+                left_out = counted(len(invalid), "invalid spectrum", "invalid spectra")
+                self._warn([f"{part.source or 'the spectra'}: left out {left_out} ({invalid[0]})"])
+        raw = torch.from_numpy(np.concatenate(rows))
+        if len(raw) == len(labels):
+            raise DataError("there are no valid spectra to adapt to")
+        targets = torch.tensor(labels + [-1] * (len(raw) - len(labels)))
+        self.checkpoint_, self.adaptation_ = adapt(checkpoint, raw, targets, settings.seed)
+        self.classes_, self.evaluation_ = np.array(checkpoint.card.classes), None
+        for line in self.adaptation_.summary():
+            log.info("%s", line)
 
     def _warn(self, warnings: list[str]) -> None:
         self.warnings_ += warnings

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ramankit.errors import RamanError, UsageError
@@ -10,7 +11,7 @@ from ramankit.files import StrPath, check_output
 from ramankit.infer.answers import answer_paths, write_answers
 from ramankit.infer.fingerprints import count_trained_on
 from ramankit.infer.model_files import ModelFiles
-from ramankit.spectra import ReadOptions, SpectraLike, Unreadable, as_parts, input_files, read_labelled
+from ramankit.spectra import ReadOptions, Spectra, SpectraLike, Unreadable, as_parts, input_files, read_labelled, stream
 from ramankit.spectra.labels import Data, given_and_paths
 from ramankit.spectra.reading import STANDARD_INPUT
 from ramankit.text import counted
@@ -28,6 +29,7 @@ def fit(
     *,
     finetune: Data = (),
     parent: StrPath | None = None,
+    unlabelled: bool = False,
     test: Sequence[SpectraLike] = (),
     read_options: ReadOptions | None = None,
     report: bool = True,
@@ -58,6 +60,7 @@ def fit(
         mixtures=mixtures,
         range=range,
         pretrained=None if parent is None else Checkpoint.load(parent, allow=model),
+        unlabelled=unlabelled,
         epochs=epochs,
         batch_size=batch_size,
         lr=lr,
@@ -79,7 +82,10 @@ def fit(
 
     unreadable: list[Unreadable] = []
     classes = estimator.pretrained.card.classes if estimator.pretrained else []
-    parts = read_labelled([*given, *paths], read_options, unreadable, classes=classes, library=library)
+    if unlabelled:
+        parts = [replace(part, labels=None) for part in (*given, *_read(paths, read_options, unreadable))]
+    else:
+        parts = read_labelled([*given, *paths], read_options, unreadable, classes=classes, library=library)
     later = []
     if later_given or later_paths:
         classes = sorted({*classes, *(label for part in parts for label in part.labels or ())})
@@ -101,6 +107,19 @@ def fit(
             "wrote %s and %s", *write_answers(answers, estimator.evaluation_, estimator.held_out_.origins.tolist())
         )
     return estimator
+
+
+def _read(paths: Sequence[str], options: ReadOptions | None, unreadable: list[Unreadable]) -> list[Spectra]:
+    parts = []
+    for part in stream(paths, options):
+        if isinstance(part, Unreadable):
+            log.warning("%s: left out: %s", part.source, part.reason)
+            unreadable.append(part)
+        else:
+            parts.append(part)
+    if paths and not parts:
+        raise RamanError(f"no spectra could be read from {', '.join(paths)}")
+    return parts
 
 
 def check_outputs(output: StrPath | None, report: bool, answers: StrPath | None, inputs: Sequence[StrPath]) -> None:

@@ -36,13 +36,21 @@ def spectra(estimator: Any, X: Any, reset: bool) -> Spectra:
     return Spectra(np.linspace(*NOMINAL_RANGE, len(places)), stretched)
 
 
-def labelled(estimator: Any, X: Any, y: Any, groups: Any) -> tuple[list[Spectra], dict[str, Any], bool]:
-    """The spectra with their labels and groups; each value of `y` by its text; and whether the axis is real."""
+def parts_of(estimator: Any, X: Any) -> list[Spectra]:
+    """The spectra to fit on. It records their axis in the estimator, and whether that is a real one."""
     if isinstance(X, list | tuple) and X and all(isinstance(part, Spectra) for part in X):
-        parts, has_axis = list(X), True
+        parts, estimator.has_axis_ = list(X), True
     else:
-        parts, has_axis = [spectra(estimator, X, reset=True)], _has_own_axis(X) or estimator.axis is not None
+        estimator.has_axis_ = _has_own_axis(X) or estimator.axis is not None
+        if estimator.pretrained and not estimator.has_axis_:
+            raise UsageError("to adapt a model to an array, give its Raman shifts as axis=")
+        parts = [spectra(estimator, X, reset=True)]
     estimator.input_axis_ = parts[0].axis
+    return parts
+
+
+def labelled(parts: list[Spectra], y: Any, groups: Any) -> tuple[list[Spectra], dict[str, Any]]:
+    """The spectra with their labels and groups, and each value of `y` by its text."""
     values = {}
     if y is not None:
         y = column_or_1d(y, warn=True)
@@ -54,7 +62,7 @@ def labelled(estimator: Any, X: Any, y: Any, groups: Any) -> tuple[list[Spectra]
     if groups is not None:
         names = ["" if name is None or name != name else str(name) for name in np.asarray(groups, object).ravel()]
         parts = _with(parts, "groups", names)
-    return parts, values, has_axis
+    return parts, values
 
 
 def _has_own_axis(X: Any) -> bool:

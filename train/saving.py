@@ -15,6 +15,7 @@ from ramankit.infer.report import model_report
 from ramankit.infer.report.library import library_report
 from ramankit.infer.report.page import write_page
 from ramankit.spectra import Spectra
+from ramankit.train.adaptation.report import adaptation_report
 from ramankit.train.estimator import RamanClassifier
 
 log = logging.getLogger(__name__)
@@ -48,13 +49,16 @@ def save(estimator: RamanClassifier, model: StrPath, report: bool, warnings: Seq
 
 
 def _write_report(path: Path, estimator: RamanClassifier, classifier: Classifier, warnings: Sequence[str]) -> None:
-    held_out = estimator.held_out_
+    if estimator.adaptation_:
+        adaptation_report(path, Path(classifier.path).name, classifier.card, estimator.adaptation_, warnings)
+        return
     if classifier.card.library:
         library_report(path, Path(classifier.path).name, classifier.card, warnings)
         return
     if estimator.evaluation_ is None:
         write_page(path, "unscored.html", name=Path(classifier.path).name, card=classifier.card, notes=warnings)
         return
+    held_out = estimator.held_out_
     model_report(
         path,
         classifier,

@@ -26,6 +26,7 @@ from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
     metavar="CHECKPOINT",
     help="adapt this model to the spectra, keeping its classes",
 )
+@option("--unlabelled", is_flag=True, help="with --from: adapt without labels, ignoring any that are there")
 @option(
     "--test",
     type=PATH_AS_TYPED,
@@ -33,7 +34,9 @@ from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
     metavar="DATA",
     help="score the finished model on this; may be repeated",
 )
-@option("--finetune", type=PATH_AS_TYPED, multiple=True, metavar="DATA", help="a second stage, on these spectra")
+@option(
+    "--finetune", type=PATH_AS_TYPED, multiple=True, metavar="DATA", help="a second stage, on these labelled spectra"
+)
 @option("--range", type=float, nargs=2, metavar="LOW HIGH", help="in cm-1 (default: what most files cover)")
 @option(
     "--max-error",

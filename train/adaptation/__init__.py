@@ -1,0 +1,1 @@
+"""Adapting a model to another instrument without labels."""
