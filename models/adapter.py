@@ -17,7 +17,7 @@ CUT_TOLERANCE = 0.05  # Share of the range
 
 
 class Adapter(nn.Module):
-    """It decides only among the classes that it has met, and only for spectra that span what it has seen.
+    """It decides only among the classes that it has met, and only for spectra like those that it learned from.
 
     Novelty and similarities stay the model's own.
     """
@@ -29,6 +29,7 @@ class Adapter(nn.Module):
         self.head = nn.Linear(2 * (points // self.width), met)
         self.met: Tensor = nn.Buffer(torch.zeros(met, dtype=torch.int64))  # The classes' numbers
         self.cuts: Tensor = nn.Buffer(torch.zeros(2))  # The shares of the range that were missing at each end
+        self.least_similarity: Tensor = nn.Buffer(torch.zeros(()))
 
     def config(self) -> tuple[int, float, int]:
         return self.points, self.step, len(self.met)
@@ -45,8 +46,12 @@ class Adapter(nn.Module):
         *features, cuts = self.features(scaled, scores.axis_shift)
         before = scores.logits.softmax(1)
         after = self.corrected(before, self.head(torch.cat(features, 1)))
-        applies = (cuts - self.cuts).abs().amax(1, keepdim=True) < CUT_TOLERANCE
+        assert scores.similarities is not None
+        applies = self.covers(cuts, scores.similarities.amax(1))[:, None]
         return scores._replace(logits=torch.where(applies, after.clamp(min=1e-30).log(), scores.logits))
+
+    def covers(self, cuts: Tensor, similarity: Tensor) -> Tensor:
+        return ((cuts - self.cuts).abs().amax(1) < CUT_TOLERANCE) & (similarity >= self.least_similarity)
 
     def corrected(self, probabilities: Tensor, logits: Tensor) -> Tensor:
         """Shares out anew the probability of the classes that were met."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ramankit.export import Checkpoint
-from ramankit.models.adapter import CUT_TOLERANCE, Adapter
+from ramankit.models.adapter import Adapter
 from ramankit.models.preprocessing.scaling import min_max
 from ramankit.models.quality import QualityCheck
 from ramankit.text import counted
@@ -22,9 +22,11 @@ FEWEST_SPECTRA = 30
 FEWEST_IN_CLASS = 5
 RARE = 0.25  # Of the size of the larger classes. A rarer one may be nothing but the model's mistakes.
 MOST_CLASSES = 200
-LIKENESS = 0.7  # Of the upper quartile of the similarities. A spectrum below it is taken for foreign.
-LEAST_GAIN = 0.01  # In separation
-BALANCED_BONUS = 0.01  # Merging two classes also separates well, so the even reading wins a tie.
+LIKENESS = 0.6  # Of the upper quartile of the similarities. A spectrum below it is taken for foreign or blank.
+EVEN = 0.9  # The effective share of the classes from which they count as evenly present
+SURE, MOST_SURE_MOVES = 0.8, 0.1  # Of the model's confident answers, no more may move.
+FEWEST_MOVES, MANY_MOVES = 0.02, 0.15  # Shares of the spectra
+SEPARATION_NOISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,9 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     probabilities, similarity, shift = _scores(checkpoint, scaled)
     *features, cuts = blank.features(scaled, shift)
 
-    quality, usual_cuts = QualityCheck(card.min_coverage)(scaled, raw.amax(1)), cuts.median(0).values
-    usable = ~quality.saturated & ((cuts - usual_cuts).abs().amax(1) < CUT_TOLERANCE)
-    if usable.any():
-        usable &= (similarity >= LIKENESS * similarity[usable].quantile(0.75)) | (labels >= 0)
+    blank.cuts, blank.least_similarity = cuts.median(0).values, LIKENESS * similarity.quantile(0.75)
+    saturated = QualityCheck(card.min_coverage)(scaled, raw.amax(1)).saturated
+    usable = (blank.covers(cuts, similarity) & ~saturated) | (labels >= 0)
     record = Adaptation(total, int(usable.sum()), axis_shift=float(shift[usable].median().nan_to_num()))
     if record.used < FEWEST_SPECTRA:
         return _finished(checkpoint, None, replace(record, declined=f"fewer than {FEWEST_SPECTRA} are too few"))
@@ -86,7 +87,7 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     probabilities, labels, features = probabilities[usable], labels[usable], [part[usable] for part in features]
     candidates = _candidates(probabilities, labels)
     known = torch.isin(checkpoint.exemplar_classes, candidates)
-    exemplars = blank.features(_cut(checkpoint.exemplars[known], usual_cuts), None)[:2]
+    exemplars = blank.features(_cut(checkpoint.exemplars[known], blank.cuts), None)[:2]
     local_labels = torch.where(labels < 0, -1, torch.searchsorted(candidates, labels))
     problem = Problem(
         features,
@@ -95,27 +96,41 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
         exemplars,
         torch.searchsorted(candidates, checkpoint.exemplar_classes[known]),
     )
-    joined, before = torch.cat(features, 1), probabilities.argmax(1)
-    adapters = {}
-    for balanced in (False, True)[: 1 + (record.used >= FEWEST_IN_CLASS * len(candidates))]:
-        if adapter := _adapter(blank, problem, candidates, balanced):
-            adapter.cuts = usual_cuts
-            adapters[balanced] = adapter
-    if not adapters:
+    joined, shares = torch.cat(features, 1), problem.probabilities.mean(0)
+    even = bool(torch.special.entr(shares / shares.sum()).sum().exp() >= EVEN * len(card.classes))
+    adapters = [_adapter(blank, problem, candidates, balanced) for balanced in (False, True)[: 1 + even]]
+    answers = {each: each.corrected(probabilities, each.head(joined)).argmax(1) for each in adapters if each}
+    if not answers:
         return _finished(checkpoint, None, replace(record, declined="fewer than two classes are common among them"))
 
-    answers = [adapter.corrected(probabilities, adapter.head(joined)).argmax(1) for adapter in adapters.values()]
-    base, *scores = separation(joined, [before, *answers])
-    best = int(np.argmax([score + BALANCED_BONUS * balanced for balanced, score in zip(adapters, scores, strict=True)]))
+    before = probabilities.argmax(1)
+    base, *scores = separation(joined, [before, *answers.values()])
+    # Merging two classes also separates well, so the balanced result, which comes last, wins a near tie.
+    best = int(np.argmax(scores + SEPARATION_NOISE / 2 * np.arange(len(scores))))
+    adapter, after = list(answers.items())[best]
     record = replace(record, separation=(base, scores[best]))
-    if scores[best] < base + LEAST_GAIN:
-        declined = "self-training separates the classes no better than the model does"
-        return _finished(checkpoint, None, replace(record, declined=declined))
-    adapter = list(adapters.values())[best]
+    complete = even and len(adapter.met) >= EVEN * len(card.classes)
+    if objection := _objection(probabilities, after, scores[best] - base, complete):
+        return _finished(checkpoint, None, replace(record, declined=objection))
     old = exemplars[0], checkpoint.exemplar_classes[known]
     return _finished(
-        checkpoint, adapter, _described(record, card.classes, adapter.met, features[0], before, answers[best], old)
+        checkpoint, adapter, _described(record, card.classes, adapter.met, features[0], before, after, old)
     )
+
+
+def _objection(probabilities: Tensor, after: Tensor, gain: float, complete: bool) -> str:
+    """Why the new best matches should not be believed, or "". `gain` is in the classes' separation."""
+    confidence, before = probabilities.max(1)
+    moved, sure = (after != before).float(), confidence > SURE
+    if moved.mean() < FEWEST_MOVES:
+        return "self-training gives the same answers"
+    if moved[sure].sum() > MOST_SURE_MOVES * sure.sum() + 1:
+        return "self-training contradicts answers that the model is sure of"
+    if moved.mean() > MANY_MOVES and not complete:
+        return "many answers would move, which is safe only if all the classes are there, in like numbers"
+    if gain < (SEPARATION_NOISE if moved.mean() > MANY_MOVES else -SEPARATION_NOISE):
+        return "self-training separates the classes no better than the model does"
+    return ""
 
 
 def _scores(checkpoint: Checkpoint, scaled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -151,7 +166,7 @@ def _adapter(blank: Adapter, problem: Problem, candidates: Tensor, balanced: boo
         return None
     adapter = Adapter(blank.points, blank.step, int(common.sum()))
     adapter.head.load_state_dict({"weight": weight.T[common], "bias": bias[common]})
-    adapter.met = candidates[common]
+    adapter.met, adapter.cuts, adapter.least_similarity = candidates[common], blank.cuts, blank.least_similarity
     return adapter
 
 
