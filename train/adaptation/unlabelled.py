@@ -24,7 +24,7 @@ RARE = 0.25  # Of the size of the larger classes. A rarer one may be nothing but
 MOST_CLASSES = 200
 LIKENESS = 0.6  # Of the upper quartile of the similarities. A spectrum below it is taken for foreign or blank.
 EVEN = 0.9  # The effective share of the classes from which they count as evenly present
-SURE, MOST_SURE_MOVES = 0.8, 0.1  # Of the model's confident answers, no more may move.
+MOST_SURE_MOVES = 0.1  # Of the answers that the model gives as ok
 FEWEST_MOVES, MANY_MOVES = 0.02, 0.15  # Shares of the spectra
 SEPARATION_NOISE = 0.02
 
@@ -74,7 +74,7 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     raw, labels = raw[chosen], labels[chosen]
     step, scaled = float(np.median(np.diff(card.axis))), min_max(raw)
     blank = Adapter(len(card.axis), step, 1)
-    probabilities, similarity, shift = _scores(checkpoint, scaled)
+    probabilities, similarity, shift, ok = _scores(checkpoint, scaled)
     *features, cuts = blank.features(scaled, shift)
 
     blank.cuts, blank.least_similarity = cuts.median(0).values, LIKENESS * similarity.quantile(0.75)
@@ -110,7 +110,7 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     adapter, after = list(answers.items())[best]
     record = replace(record, separation=(base, scores[best]))
     complete = even and len(adapter.met) >= EVEN * len(card.classes)
-    if objection := _objection(probabilities, after, scores[best] - base, complete):
+    if objection := _objection(after != before, ok[usable], scores[best] - base, complete):
         return _finished(checkpoint, None, replace(record, declined=objection))
     old = exemplars[0], checkpoint.exemplar_classes[known]
     return _finished(
@@ -118,10 +118,9 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     )
 
 
-def _objection(probabilities: Tensor, after: Tensor, gain: float, complete: bool) -> str:
+def _objection(moves: Tensor, sure: Tensor, gain: float, complete: bool) -> str:
     """Why the new best matches should not be believed, or "". `gain` is in the classes' separation."""
-    confidence, before = probabilities.max(1)
-    moved, sure = (after != before).float(), confidence > SURE
+    moved = moves.float()
     if moved.mean() < FEWEST_MOVES:
         return "self-training gives the same answers"
     if moved[sure].sum() > MOST_SURE_MOVES * sure.sum() + 1:
@@ -133,13 +132,13 @@ def _objection(probabilities: Tensor, after: Tensor, gain: float, complete: bool
     return ""
 
 
-def _scores(checkpoint: Checkpoint, scaled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The model's probabilities, highest similarity and axis shift."""
-    columns = []
-    for scores in map(checkpoint.scorer.eval(), scaled.split(CHUNK)):
-        columns.append((scores.logits.softmax(1), scores.similarities.amax(1), scores.axis_shift))
-    probabilities, similarity, shift = map(torch.cat, zip(*columns, strict=True))
-    return probabilities, similarity, shift
+def _scores(checkpoint: Checkpoint, scaled: Tensor) -> tuple[Tensor, ...]:
+    """The model's probabilities, highest similarity and axis shift, and which of its answers are ok."""
+    columns, decision = [], checkpoint.identifier().decision
+    for scores in map(checkpoint.scorer, scaled.split(CHUNK)):
+        ok = decision(scores, torch.ones(len(scores.logits), dtype=torch.bool))["class_index"] >= 0
+        columns.append((scores.logits.softmax(1), scores.similarities.amax(1), scores.axis_shift, ok))
+    return tuple(map(torch.cat, zip(*columns, strict=True)))
 
 
 def _candidates(probabilities: Tensor, labels: Tensor) -> Tensor:
