@@ -11,6 +11,7 @@ from ramankit.rules import INVALID, MIN_COVERAGE, STATUS_OF_CAUSE, STATUSES, UNK
 
 MARGIN = 1e-3  # By which the novelty of a mixture or a close call is put above the threshold
 CONTAMINATION = 0.25  # The unexplained share above which foreign bands are the likely cause of a refusal
+RESEMBLANCE = 0.7  # A similarity that noise does not reach
 COVERAGE_SLACK = 0.01  # The readers count cm-1, and the graph counts points.
 
 
@@ -45,7 +46,10 @@ class Decision(nn.Module):
         cause = torch.where(confidence > self.min_confidence, int(Cause.NONE), int(Cause.AMBIGUOUS))
         cause = torch.where(familiar, cause, int(Cause.FOREIGN))
         if quality is not None:
-            cause = torch.where(familiar | quality.has_bands, cause, int(Cause.NO_SIGNAL))
+            signal = quality.has_bands
+            if scores.similarities is not None:  # Broad, noisy bands show best against their reference.
+                signal = signal | (scores.similarities.amax(1) > RESEMBLANCE)
+            cause = torch.where(familiar | signal, cause, int(Cause.NO_SIGNAL))
         if mixture is not None:
             beside_foreign = (
                 mixture.evident & (mixture.unexplained > CONTAMINATION) & (mixture.shares.argmax(1) == best)

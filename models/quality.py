@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
+from torch.nn.functional import conv2d, max_pool2d, normalize
 
 from ramankit.models.networks.layers import as_image
 from ramankit.rules import MIN_COVERAGE
 
 CLIPPED_SHARE = 0.01  # Of the points at the very maximum, above which the detector was saturated
 FULL_SCALE = 65535.0  # Counts of a 16-bit detector
-BAND_WIDTH = 3.0  # Points
-LEAST_CREST = 6.5  # The tallest band over the mean ripple. Noise alone gives about 4.
-LEAST_HEIGHT = 2e-4  # Of the spectrum's range, below which a band is rounding
+NARROW, BROAD = 3, 10  # Points: the widths of the bands that are looked for
+# A band must stand so many times above the mean ripple, of which noise alone gives about 4, and above rounding.
+NARROW_CREST, NARROW_HEIGHT = 8.0, 8e-4
+BROAD_CREST, BROAD_HEIGHT = 12.0, 0.03
+SKEW = 1.2  # A band rises further than it dips. Etalon ripple does not.
 
 
 class Quality(NamedTuple):
@@ -34,13 +36,7 @@ class QualityCheck(nn.Module):
     def __init__(self, min_coverage: float) -> None:
         super().__init__()
         self.min_coverage = min_coverage
-        x = torch.arange(-12, 13) / BAND_WIDTH
-        window = (-(x**2) / 2).exp()
-        # The fourth derivative of a Gaussian, made blind to cubics, so that no smooth baseline passes it.
-        powers = torch.stack([x**0, x**2], 1)
-        bands = (x**4 - 6 * x**2 + 3) * window
-        bands -= (window[:, None] * powers) @ torch.linalg.solve(powers.T * window @ powers, powers.T @ bands)
-        self.band_filter = nn.Buffer((bands / bands.abs().sum()).reshape(1, 1, 1, -1))
+        self.narrow, self.broad = nn.Buffer(_band_filter(NARROW)), nn.Buffer(_band_filter(BROAD))
 
     def forward(self, scaled: Tensor, raw_maximum: Tensor) -> Quality:
         points, (first, last) = int(scaled.shape[1]), measured_span(scaled)
@@ -55,8 +51,23 @@ class QualityCheck(nn.Module):
             full_scale = (raw_maximum - FULL_SCALE).abs() < 1.5
             saturated = saturated | (clipped - torch.where(full_scale, 0.0, missing) > CLIPPED_SHARE)
 
-        if points <= self.band_filter.shape[-1]:
-            return Quality(coverage, saturated, coverage > 0)
-        ripple = conv2d(as_image(scaled), self.band_filter, None, (1, 2)).flatten(1)
-        noise = ripple.abs().mean(1) / coverage
-        return Quality(coverage, saturated, ripple.amax(1) > (LEAST_CREST * noise).clamp(min=LEAST_HEIGHT))
+        return Quality(coverage, saturated, self.has_bands(scaled, coverage))
+
+    def has_bands(self, scaled: Tensor, coverage: Tensor) -> Tensor:
+        if int(scaled.shape[1]) < self.broad.shape[-1] + 2:
+            return coverage > 0
+        inverted = max_pool2d(as_image(-scaled), (1, 3), 1)  # The least of three neighbours, so no cosmic ray is a band
+        narrow = conv2d(inverted, -self.narrow, None, (1, 2)).flatten(1)
+        broad = conv2d(inverted, -self.broad, None, (1, 4)).flatten(1)
+        ripple, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
+        least = (BROAD_CREST * ripple).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
+        return (narrow.amax(1) > (NARROW_CREST * ripple).clamp(min=NARROW_HEIGHT)) | (tallest > least)
+
+
+def _band_filter(width: int) -> Tensor:
+    """The fourth derivative of a Gaussian, made blind to cubics, so that no smooth baseline passes it."""
+    x = torch.arange(-4 * width, 4 * width + 1) / width
+    window, powers = (-(x**2) / 2).exp(), torch.stack([x**0, x**2], 1)
+    taps = (x**4 - 6 * x**2 + 3) * window
+    taps -= (window[:, None] * powers) @ torch.linalg.solve(powers.T * window @ powers, powers.T @ taps)
+    return normalize(taps, dim=0).reshape(1, 1, 1, -1)

@@ -96,8 +96,7 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
         exemplars,
         torch.searchsorted(candidates, checkpoint.exemplar_classes[known]),
     )
-    joined, shares = torch.cat(features, 1), problem.probabilities.mean(0)
-    even = bool(torch.special.entr(shares / shares.sum()).sum().exp() >= EVEN * len(card.classes))
+    joined, even = torch.cat(features, 1), _is_even(probabilities.sum(0))
     adapters = [_adapter(blank, problem, candidates, balanced) for balanced in (False, True)[: 1 + even]]
     answers = {each: each.corrected(probabilities, each.head(joined)).argmax(1) for each in adapters if each}
     if not answers:
@@ -109,7 +108,7 @@ def adapt(checkpoint: Checkpoint, raw: Tensor, labels: Tensor, seed: int) -> tup
     best = int(np.argmax(scores + SEPARATION_NOISE / 2 * np.arange(len(scores))))
     adapter, after = list(answers.items())[best]
     record = replace(record, separation=(base, scores[best]))
-    complete = even and len(adapter.met) >= EVEN * len(card.classes)
+    complete = _is_even(after.bincount(minlength=len(card.classes))) and len(adapter.met) >= EVEN * len(card.classes)
     if objection := _objection(after != before, ok[usable], scores[best] - base, complete):
         return _finished(checkpoint, None, replace(record, declined=objection))
     old = exemplars[0], checkpoint.exemplar_classes[known]
@@ -130,6 +129,11 @@ def _objection(moves: Tensor, sure: Tensor, gain: float, complete: bool) -> str:
     if gain < (SEPARATION_NOISE if moved.mean() > MANY_MOVES else -SEPARATION_NOISE):
         return "self-training separates the classes no better than the model does"
     return ""
+
+
+def _is_even(counts: Tensor) -> bool:
+    """By the effective number of classes, which is the exponential of the entropy."""
+    return bool(torch.special.entr(counts / counts.sum()).sum().exp() >= EVEN * len(counts))
 
 
 def _scores(checkpoint: Checkpoint, scaled: Tensor) -> tuple[Tensor, ...]:
