@@ -12,6 +12,7 @@ RESAMPLING_METHODS = (LINEAR, AVERAGE)
 MAX_WINDOW = 256  # Pixels that are averaged into one point, at most
 
 MIN_COVERAGE = 0.9  # Share of a model's range that a spectrum must span, unless its card gives another
+PARTIAL_COVERAGE = 0.3  # What the models give that are trained to answer from a part
 HOLE_WIDTH = 30.0  # cm-1. A wider gap could hide a whole band.
 MAX_IN_HOLES = 0.03  # Share of a model's points that may fall in such gaps
 

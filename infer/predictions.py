@@ -20,7 +20,7 @@ NOTABLE_SHARE = 0.1  # Of a mixture's signal, from which its reason tells what i
 WHOLE_RANGE = 0.9  # A refusal mentions a coverage below this.
 
 
-class Record(Mapping[str, Any]):
+class Fields(Mapping[str, Any]):
     """Fields that can be read as attributes or, as in JSON, by key."""
 
     def __getitem__(self, key: str) -> Any:
@@ -34,13 +34,13 @@ class Record(Mapping[str, Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class Component(Record):
+class Component(Fields):
     label: str
     share: float  # Of the signal, not of the mass
 
 
 @dataclass(frozen=True, eq=False)
-class Match(Record):
+class Match(Fields):
     label: str
     probability: float
     similarity: float | None  # None where the model holds no references
@@ -158,7 +158,9 @@ class Predictions(Sequence[Prediction]):
             position = () if spectra.positions is None else tuple(spectra.positions[row].tolist())
             if status == "invalid":
                 reason = str(self.faults[row]) or self._reason(row, cause, coverage)
-                yield Prediction(*where, status, "", "", None, None, reason, name, position, CAUSES[cause], group=group)
+                yield Prediction(
+                    *where, status, reason=reason, name=name, position=position, cause=CAUSES[cause], group=group
+                )
                 continue
             match = self.classes[best]
             if status == "ok":

@@ -12,9 +12,9 @@ from ramankit.rules import MIN_COVERAGE
 CLIPPED_SHARE = 0.01  # Of the points at the very maximum, above which the detector was saturated
 FULL_SCALE = 65535.0  # Counts of a 16-bit detector
 NARROW, BROAD = 3, 10  # Points: the widths of the bands that are looked for
-# A band must stand so many times above the mean ripple, of which noise alone gives about 4, and above rounding.
-NARROW_CREST, NARROW_HEIGHT = 8.0, 8e-4
-BROAD_CREST, BROAD_HEIGHT = 12.0, 0.03
+# A band must stand so many times above the mean noise, which itself reaches about 4, and above rounding.
+NARROW_SNR, NARROW_HEIGHT = 8.0, 8e-4
+BROAD_SNR, BROAD_HEIGHT = 12.0, 0.03
 SKEW = 1.2  # A band rises further than it dips. Etalon ripple does not.
 
 
@@ -59,9 +59,9 @@ class QualityCheck(nn.Module):
         inverted = max_pool2d(as_image(-scaled), (1, 3), 1)  # The least of three neighbours, so no cosmic ray is a band
         narrow = conv2d(inverted, -self.narrow, None, (1, 2)).flatten(1)
         broad = conv2d(inverted, -self.broad, None, (1, 4)).flatten(1)
-        ripple, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
-        least = (BROAD_CREST * ripple).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
-        return (narrow.amax(1) > (NARROW_CREST * ripple).clamp(min=NARROW_HEIGHT)) | (tallest > least)
+        noise, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
+        least = (BROAD_SNR * noise).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
+        return (narrow.amax(1) > (NARROW_SNR * noise).clamp(min=NARROW_HEIGHT)) | (tallest > least)
 
 
 def _band_filter(width: int) -> Tensor:

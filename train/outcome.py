@@ -56,29 +56,12 @@ class Trained:
 
 
 def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
+    """Fit the unmixer, set the limit for close calls, score the held-out spectra, and make the checkpoint."""
     last, held = stages[-1], fitted.folds >= 0
     held_out, scored = last.take(held), independent(last, fitted.folds)[held]
-    answers = answers_of(fitted, held_out, Decision(LOOSEST, 0.0, last.min_coverage))
-    novelty, probabilities = answers["novelty"], answers["probabilities"]
-    right, samples = probabilities.argmax(1) == held_out.targets, held_out.samples()
-
-    rows = (scored if scored.any() else ~scored) & (novelty <= fitted.novelty_threshold)
-    limit = calibration.min_confidence(probabilities.max(1)[rows], right[rows], samples[rows], settings.max_error)
-    if pretrained and 2 * len(np.unique(held_out.targets[scored])) < len(last.classes):
-        # These spectra say nothing about most of the classes.
-        limit = max(pretrained.card.min_confidence, calibration.confidence_floor(settings.max_error))
-    verdicts = answers_of(fitted, held_out, Decision(fitted.novelty_threshold, limit, last.min_coverage))["class_index"]
-    sure = answers_of(fitted, held_out, Decision(LOOSEST, limit, last.min_coverage))["class_index"] >= 0
     unmixing = fit_unmixer(last, settings, pretrained, fitted.folds)
-    verdicts, sure = np.where(unmixing.mixed[held], UNKNOWN, verdicts), sure & ~unmixing.mixed[held]
-    record = HeldOut(*(torch.from_numpy(array[scored]) for array in (np.where(sure, novelty, 1), right, samples)))
-
-    held_out, evaluation = held_out.take(scored), None
-    if scored.any():
-        outputs = probabilities[scored], verdicts[scored], novelty[scored]
-        evaluation = Evaluation(list(last.classes), held_out.targets, *outputs, held_out.named_groups())
-        if unmixing.unmixer:
-            evaluation = replace(evaluation, mixture=unmixing.mixed[held][scored])
+    limit = _min_confidence(fitted, held_out, scored, settings, pretrained)
+    evaluation, record = _evaluate(fitted, held_out, scored, limit, unmixing.mixed[held] if unmixing.unmixer else None)
 
     learned = list(stages)
     if not fitted.refitted:
@@ -86,10 +69,8 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
     exemplars, targets = exemplars_of(learned)
     if pretrained:
-        exemplars, targets = (
-            torch.cat([pretrained.exemplars, exemplars]),
-            torch.cat([pretrained.exemplar_classes, targets]),
-        )
+        exemplars = torch.cat([pretrained.exemplars, exemplars])
+        targets = torch.cat([pretrained.exemplar_classes, targets])
     card = replace(
         card_of(fitted, learned, settings, pretrained),
         min_confidence=limit,
@@ -100,18 +81,43 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
     )
     if fitted.scores.similarities is not None:
         card = replace(card, references=pack_references(references_to_show(exemplars, targets, last), card.classes))
-    checkpoint = Checkpoint(
-        card,
-        fitted.scorer.eval(),
-        fitted.config,
-        exemplars,
-        targets,
-        fitted.history,
-        provenance,
-        record,
-        unmixing.unmixer,
+    checkpoint = Checkpoint(card, fitted.scorer.eval(), fitted.config, exemplars, targets, fitted.history)
+    checkpoint = replace(checkpoint, provenance=provenance, held_out=record, unmixer=unmixing.unmixer)
+    return Trained(checkpoint, held_out.take(scored), evaluation, fitted.refitted)
+
+
+def _min_confidence(
+    fitted: Fitted, held_out: Labelled, scored: NDArray[np.bool_], settings: Settings, pretrained: Checkpoint | None
+) -> float:
+    """From the familiar spectra among those that may be scored or, if none may, among all that were held out."""
+    if pretrained and 2 * len(np.unique(held_out.targets[scored])) < len(held_out.classes):
+        # These spectra say nothing about most of the classes.
+        return max(pretrained.card.min_confidence, calibration.confidence_floor(settings.max_error))
+    answers = answers_of(fitted, held_out, Decision(fitted.novelty_threshold, 0.0, held_out.min_coverage))
+    rows = (scored if scored.any() else ~scored) & (answers["class_index"] >= 0)
+    confidence, right = answers["probabilities"].max(1), answers["class_index"] == held_out.targets
+    return calibration.min_confidence(confidence[rows], right[rows], held_out.samples()[rows], settings.max_error)
+
+
+def _evaluate(
+    fitted: Fitted, held_out: Labelled, scored: NDArray[np.bool_], limit: float, mixed: NDArray[np.bool_] | None
+) -> tuple[Evaluation | None, HeldOut]:
+    """The scores at the model's threshold, and what is needed to score any other."""
+    loosest, raw = (
+        answers_of(fitted, held_out, Decision(LOOSEST, confidence, held_out.min_coverage))
+        for confidence in (limit, 0.0)
     )
-    return Trained(checkpoint, held_out, evaluation, fitted.refitted)
+    sure = (loosest["class_index"] >= 0) & (True if mixed is None else ~mixed)
+    probabilities, novelty = raw["probabilities"], raw["novelty"]
+    best = probabilities.argmax(1)
+    columns = np.where(sure, novelty, 1), best == held_out.targets, held_out.samples()
+    record = HeldOut(*(torch.from_numpy(column[scored]) for column in columns))
+    if not scored.any():
+        return None, record
+    verdicts = np.where(sure & (novelty <= fitted.novelty_threshold), best, UNKNOWN)
+    kept, outputs = held_out.take(scored), (probabilities[scored], verdicts[scored], novelty[scored])
+    evaluation = Evaluation(list(kept.classes), kept.targets, *outputs, kept.named_groups())
+    return evaluation if mixed is None else replace(evaluation, mixture=mixed[scored]), record
 
 
 def answers_of(fitted: Fitted, held_out: Labelled, decision: Decision) -> dict[str, NDArray[Any]]:

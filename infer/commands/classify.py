@@ -109,13 +109,13 @@ def command(
 
     if finished:
         total = counted(totals.total() - totals["unreadable"], "spectrum", "spectra")
-        log.info("%s on %s: %s", total, classifier.device, _listed(totals))
+        log.info("%s on %s: %s", total, classifier.device, _tally(totals))
     if results:
-        log.info("as %s: %s", expected, _listed(results))
+        log.info("as %s: %s", expected, _tally(results))
     if plot:
         plot.save()
     if reasons:
-        reasons.save([(f"checked as {expected}", _listed(results))] if results else [])
+        reasons.save([(f"checked as {expected}", _tally(results))] if results else [])
     if not finished:
         return 130
     if expected is not None:
@@ -123,7 +123,7 @@ def command(
     return 1 if totals["invalid"] or totals["unreadable"] or not totals.total() else 0
 
 
-def _listed(counts: Counter[str]) -> str:
+def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in (+counts).items())
 
 

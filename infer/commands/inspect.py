@@ -9,6 +9,8 @@ from ramankit.infer.cli.options import PATH_AS_TYPED
 from ramankit.infer.cli.program import Command
 from ramankit.text import table
 
+SCORES = ("method", "spectra", "accuracy", "accuracy_interval", "chance", "answered", "wrongly_answered")
+
 
 @click.command(cls=Command)
 @click.argument("model", type=PATH_AS_TYPED, metavar="NAME.onnx")
@@ -28,6 +30,7 @@ def command(model: str, style: str) -> int:
         "axis": f"{len(card.axis)} points, from {card.axis[0]:g} to {card.axis[-1]:g} cm-1",
         "thresholds": [f"{value:.4g} answers {float(share):.0%}" for share, value in card.thresholds.items()],
         "model_axis": card.model_axis and f"{len(card.model_axis)} points",
+        "validation": {key: card.validation.get(key) for key in SCORES},
         "causes": card.causes[1:],
         "references": len(card.references["classes"]) if card.references else None,
         "simulated": "yes: not for real samples" if card.simulated else "no",

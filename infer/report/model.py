@@ -35,7 +35,7 @@ class Portrait(NamedTuple):
     bands: list[probing.Band]
 
 
-class Case(NamedTuple):
+class DoubtfulSpectrum(NamedTuple):
     origin: str
     label: str
     best_match: str
@@ -136,10 +136,12 @@ def _doubtful(evaluation: Evaluation, pool: Pool, rows: Rows) -> dict[str, Any]:
     """The spectra that most deserve a second look."""
     confidence, answered = evaluation.confidence, evaluation.answered
 
-    def cases(chosen: Rows) -> list[Case]:
+    def cases(chosen: Rows) -> list[DoubtfulSpectrum]:
         names, y_true, y_pred = evaluation.classes, evaluation.y_true, evaluation.y_pred
         return [
-            Case(pool.origin(row), names[y_true[row]], names[y_pred[row]], confidence[row], answered[row], line)
+            DoubtfulSpectrum(
+                pool.origin(row), names[y_true[row]], names[y_pred[row]], confidence[row], answered[row], line
+            )
             for row, line in zip(chosen[:LISTED], pool.scaled(chosen[:LISTED]), strict=True)
         ]
 

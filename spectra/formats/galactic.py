@@ -39,7 +39,7 @@ INFRARED[130] = "single beam"
 MAX_ABSORBANCE = 10
 
 
-class Header(NamedTuple):
+class SpcHeader(NamedTuple):
     flags: int
     technique: int
     exponent: int
@@ -69,7 +69,7 @@ def read(path: str, options: ReadOptions) -> Iterator[Recording]:
         check_points(length)
         return np.frombuffer(file.read(length * np.dtype(kind).itemsize), order + kind, length)
 
-    header = _old_header(unpack(OLD_HEADER), len(data)) if old else Header(*unpack(order + HEADER))
+    header = _old_header(unpack(OLD_HEADER), len(data)) if old else SpcHeader(*unpack(order + HEADER))
     flags = header.flags
     if not flags & OWN_AXES:
         check_points(header.points)
@@ -105,16 +105,16 @@ def read(path: str, options: ReadOptions) -> Iterator[Recording]:
         yield Recording(spectra[same[0]][0].astype(np.float64), rows, unit, notes=notes, details=details)
 
 
-def _old_header(fields: tuple[Any, ...], file_size: int) -> Header:
+def _old_header(fields: tuple[Any, ...], file_size: int) -> SpcHeader:
     """The old layout does not say how many spectra it holds."""
     flags, exponent, points, first, last, x_kind, y_kind, labels = fields
     spectrum_size = SUBHEADER_SIZE + abs(int(points)) * (2 if flags & SHORT else 4)
     count = (file_size - struct.calcsize(OLD_HEADER)) // spectrum_size
     flags &= ~(OWN_AXES | STORED_AXIS)
-    return Header(flags, 0, exponent, int(points), first, last, count, x_kind, y_kind, labels)
+    return SpcHeader(flags, 0, exponent, int(points), first, last, count, x_kind, y_kind, labels)
 
 
-def _check_raman(header: Header, highest: float) -> None:
+def _check_raman(header: SpcHeader, highest: float) -> None:
     if header.x_kind == RAMAN_SHIFT or header.technique == RAMAN:
         return
     found = OTHER_TECHNIQUES.get(header.technique)
@@ -126,7 +126,7 @@ def _check_raman(header: Header, highest: float) -> None:
         raise RamanError(f"is marked as {found}, not as a Raman spectrum; if the mark is wrong, give --unit cm-1")
 
 
-def _positions(places: NDArray[Any], header: Header) -> NDArray[Any] | None:
+def _positions(places: NDArray[Any], header: SpcHeader) -> NDArray[Any] | None:
     """Each spectrum's Z (a time, a depth or a map's X), and its W (a map's Y) if the file has planes."""
     z, next_z, w = places.T
     plane, step = np.divmod(np.arange(len(z)), max(len(z) // max(header.planes, 1), 1))

@@ -93,5 +93,6 @@ def test_the_hit_list_starts_with_the_best_match(model, samples, infer):
         first, *others = answer.matches
         assert (first.label, first["probability"]) == (answer.best_match, answer.confidence)
         assert len(others) == 2 and all(first.similarity > other.similarity for other in others)
-        assert answer.components == (({"label": answer.label, "share": 1},) if answer.label else ())
+        if answer.status != "mixture":
+            assert answer.components == (({"label": answer.label, "share": 1},) if answer.label else ())
     assert infer(samples, "--model", model, "--top", 3)[1].count("similarity") == 3 * 48

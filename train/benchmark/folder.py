@@ -36,7 +36,7 @@ HEX = "[0-9a-f]"
 R = TypeVar("R", Result, Pooled)
 
 
-class Folder:
+class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cache = path / CACHE
@@ -121,7 +121,7 @@ def _ordered(results: list[R], order: list[str]) -> list[R]:
 
 
 @contextmanager
-def claim(path: Path) -> Iterator[Folder]:
+def claim(path: Path) -> Iterator[ResultsFolder]:
     """Open or start a results folder, for this process alone."""
     if not is_results_folder(path):
         for name in ("results.csv", "report.html"):
@@ -138,7 +138,7 @@ def claim(path: Path) -> Iterator[Folder]:
     try:
         if not is_results_folder(path):
             write_results(path, [])
-        folder = Folder(path)
+        folder = ResultsFolder(path)
         folder.remove_drafts()
         yield folder
     finally:

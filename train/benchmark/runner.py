@@ -16,7 +16,7 @@ from ramankit.text import counted
 from ramankit.train.benchmark import baselines
 from ramankit.train.benchmark.data import Pools, TaskData, digest
 from ramankit.train.benchmark.experiment import Experiment, slug
-from ramankit.train.benchmark.folder import Folder
+from ramankit.train.benchmark.folder import ResultsFolder
 from ramankit.train.benchmark.progress import Progress
 from ramankit.train.benchmark.tasks import Task
 from ramankit.train.benchmark.trials import StoredSearch, Trial, reason
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Benchmark:
-    def __init__(self, experiment: Experiment, folder: Folder) -> None:
+    def __init__(self, experiment: Experiment, folder: ResultsFolder) -> None:
         self.experiment, self.folder = experiment, folder
         self.pools: dict[str, Pools] = {}
         self.digests: dict[str, str] = {}
