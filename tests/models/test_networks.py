@@ -6,6 +6,7 @@ from torch import nn
 from torch.nn.functional import pad
 
 from ramankit.errors import UsageError
+from ramankit.models.networks import sanet
 from ramankit.models.networks.layers import Dropout
 from ramankit.models.networks.registry import PUBLISHED, build
 
@@ -113,6 +114,37 @@ def test_training_mode_and_gradients_equal_the_textbook_network(twins):
         results.append((logits, torch.autograd.grad(logits[0, 0], spectra)[0]))
         network.float()
     torch.testing.assert_close(*results, atol=1e-6, rtol=1e-6, check_dtype=False)
+
+
+@pytest.mark.parametrize("momentum", [0.01, None])
+@pytest.mark.parametrize("length", [1, 2, 5, 12, 33])
+def test_a_merged_sanet_block_trains_as_its_branches_do(length, momentum, monkeypatch):
+    results = []
+    for fewest in (0, 10**9):
+        monkeypatch.setattr(sanet, "FEWEST_WINDOWS", {False: fewest})
+        torch.manual_seed(0)
+        block = sanet.Scales(3, 8, length).double()
+        block.norm.momentum = momentum
+        nn.init.normal_(block.norm.weight)
+        nn.init.normal_(block.norm.bias)
+        for _ in range(2):
+            x = torch.rand(4, 3, 1, length, dtype=torch.float64, requires_grad=True)
+            output = block(x)
+            grads = torch.autograd.grad(output, [x, *block.parameters()], torch.randn(output.shape).double())
+        results.append((output, grads, block.state_dict()))
+    torch.testing.assert_close(*results, atol=1e-9, rtol=1e-9)
+
+
+def test_sanet_finds_the_variance_of_faint_bands_on_a_high_baseline_in_mixed_precision():
+    torch.manual_seed(0)
+    block, spectra = sanet.Scales(1, 16, 1024), 0.98 + 0.02 * torch.rand(128, 1024)
+    block.norm.momentum = None
+    with torch.autocast("cpu", torch.bfloat16):
+        block(spectra)
+    found = block.norm.running_var.double()
+    block.norm.reset_running_stats()
+    block.double().branch_by_branch(spectra.double()[:, None, None])
+    torch.testing.assert_close(found + block.norm.eps, block.norm.running_var + block.norm.eps, atol=0, rtol=0.01)
 
 
 def test_cost_is_what_ptflops_counts_on_the_textbook_network(twins):
