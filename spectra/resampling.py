@@ -1,6 +1,7 @@
 """Putting spectra on a model's axis, and saying which ones cannot honestly be put there."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,9 +31,10 @@ def resample(
     spectra = as_spectra(spectra)
     source, rows, target = spectra.axis, spectra.intensities, np.asarray(axis, np.float64)
     if not np.array_equal(source, target):
-        if fault := axis_fault(source, target, min_coverage):
-            return np.full((len(rows), len(target)), np.nan, np.float32), [fault] * len(rows)
-        rows = weighted_means(rows, *pixel_weights(source, target, method))
+        weights = _weights_or_fault(source.tobytes(), target.tobytes(), method, min_coverage)
+        if isinstance(weights, Fault):
+            return np.full((len(rows), len(target)), np.nan, np.float32), [weights] * len(rows)
+        rows = weighted_means(rows, *weights)
 
     reasons = [""] * len(rows)
     low, high = rows.min(axis=1), rows.max(axis=1)
@@ -114,6 +116,14 @@ def combine(parts: Sequence[Spectra], axis: Axis | None = None) -> Spectra:
             if part.positions is not None:
                 positions[end - len(part) : end, : part.positions.shape[1]] = part.positions
     return Spectra(axis, np.concatenate(blocks), labels, groups, names, positions, parts[0].source, faults=faults)
+
+
+@lru_cache(4)  # An instrument sends one spectrum after another on the same axis.
+def _weights_or_fault(
+    source: bytes, target: bytes, method: str, min_coverage: float
+) -> tuple[NDArray[np.intp], Rows] | Fault:
+    axes = np.frombuffer(source), np.frombuffer(target)
+    return axis_fault(*axes, min_coverage) or pixel_weights(*axes, method)
 
 
 def _repair(source: Axis, row: Rows, target: Axis, method: str, min_coverage: float) -> tuple[Rows | float, str]:
