@@ -12,15 +12,15 @@ CLOSE_CALL = 4  # One answer alone may be at most this many times as likely to b
 CANDIDATES = 200
 
 
-def maximum_likelihood_weights(members: Tensor, targets: Tensor) -> Tensor:
+def maximum_likelihood_weights(members: Tensor, targets: Tensor, smoothing: float = 0) -> Tensor:
     """For logits [members, spectra, classes], the factors whose sum makes the targets most likely. All are positive.
 
-    As in Platt's method the targets are softened a little: a few right answers prove no certainty.
+    As in Platt's method the targets are softened, by `smoothing` at least: a few right answers prove no certainty.
     """
     members = members.double() - members.double().mean(2, keepdim=True)
     spreads = members.flatten(1).std(1).clamp(min=1e-12)
     members = members / spreads[:, None, None]
-    wanted = members[:, torch.arange(len(targets)), targets].mean(1) * (1 - 1 / (len(targets) + 2))
+    wanted = members[:, torch.arange(len(targets)), targets].mean(1) * (1 - max(smoothing, 1 / (len(targets) + 2)))
 
     def loss_and_slope(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         factors = torch.tensor(values)
@@ -32,9 +32,9 @@ def maximum_likelihood_weights(members: Tensor, targets: Tensor) -> Tensor:
     return (torch.tensor(found.x) / spreads).float()
 
 
-def inverse_temperature(logits: Tensor, targets: Tensor) -> float:
+def inverse_temperature(logits: Tensor, targets: Tensor, smoothing: float = 0) -> float:
     """One over the temperature that calibrates the logits."""
-    return float(maximum_likelihood_weights(logits[None], targets))
+    return float(maximum_likelihood_weights(logits[None], targets, smoothing))
 
 
 def confidence_floor(max_error: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ramankit.errors import UsageError
 from ramankit.spectra import Spectra
@@ -81,6 +81,41 @@ def simulate_cultures(days: int, each: int = 30, seed: int = 0) -> Spectra:
     rows = np.exp(usual + strains[strain] + cells + random.normal(0, 0.06, (days, 30))[day]) @ molecules
     rows += np.gradient(rows, axis, axis=1) * random.normal(0, 1, (days, 1))[day]
     rows = rows / rows.max() + random.uniform(0, 2, (len(day), 1)) * (1800 / (axis + 1000))
-    waves = np.cos(np.arange(1, 41)[:, None] * np.linspace(0, np.pi, len(axis))) / np.arange(1, 41)[:, None]
+    waves = _waves(40, len(axis))
     rows = rows * np.exp(random.normal(0, 0.03, (days, 40)) @ waves)[day] + random.normal(0, 0.005, rows.shape)
     return Spectra(axis, rows, [f"strain {n + 1}" for n in strain], [f"day {n + 1}" for n in day], source="simulated")
+
+
+def simulate_cells(replicates: int, each: int, seed: int = 0, chemistry: int = 0, phases: int = 3) -> Spectra:
+    """Single cells in growth phases, as mixtures of 12 invented molecules. The groups are the replicates.
+
+    Replicates differ more than phases do: in substrate, focus, baseline, calibration and detector response. So, by
+    less, do the cultures within a replicate. `chemistry` seeds the molecules and the phases.
+    """
+    fixed, random = np.random.default_rng([0, chemistry]), np.random.default_rng([1, seed, chemistry])
+    axis, (replicate, phase, _) = np.linspace(500, 1800, 1024), np.indices((replicates, phases, each)).reshape(3, -1)
+
+    def bands(count: int, each: int, narrowest: float, widest: float) -> NDArray[np.float64]:
+        centres, widths, heights = fixed.uniform((500, narrowest, 0), (1800, widest, 1), (count, each, 3)).T[..., None]
+        return np.asarray((heights**2 / (1 + ((axis - centres) / widths) ** 2)).sum(0))
+
+    def effects(size: int, of_replicate: float, of_culture: float = 0, of_cell: float = 0) -> NDArray[np.float64]:
+        cultures = random.normal(0, of_replicate, (replicates, 1, size))
+        cultures = cultures + random.normal(0, of_culture, (replicates, phases, size))
+        return np.asarray(random.normal(cultures[replicate, phase], of_cell))
+
+    molecules, substrates = bands(12, 10, 5, 22), bands(3, 4, 20, 120)
+    amounts = fixed.normal(0, 0.7, 12) + fixed.normal(0, 0.13, (phases, 12))[phase] + effects(12, 0.05, 0.04, 0.09)
+    rows = np.exp(amounts) @ molecules
+    rows *= np.exp(effects(1, 0.4, 0.25, 0.25)) / rows.max(1, keepdims=True)
+    rows += 0.4 * np.exp(effects(3, 0.6, 0.2, 0.15)) @ (substrates / substrates.max(1, keepdims=True))
+    rows += np.gradient(rows, axis, axis=1) * effects(1, 1)
+    rows += 2 + effects(8, 0.5, 0.25, 0.2) @ _waves(8, len(axis), 1.5)
+    rows = rows * np.exp(effects(40, 0.02) @ _waves(40, len(axis))) + random.normal(0, 0.03, rows.shape)
+    labels, groups = [f"phase {n + 1}" for n in phase], [f"replicate {n + 1}" for n in replicate]
+    return Spectra(axis, rows, labels, groups, source="simulated")
+
+
+def _waves(count: int, points: int, falloff: float = 1) -> NDArray[np.float64]:
+    orders = np.arange(1, count + 1)[:, None]
+    return np.asarray(np.cos(orders * np.linspace(0, np.pi, points)) / orders**falloff)

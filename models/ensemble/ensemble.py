@@ -17,6 +17,10 @@ from ramankit.models.scorer import Scorer, Scores
 
 CUTS = (0, 1 / 6, 2 / 6, 3 / 6, 4 / 6)  # Shares of the range missing at one end, for which weights are kept
 
+# The power of the similarity. It is lenient, as noise and pigments lower that too; but less so as the range narrows,
+# because over a few bands a foreign material can pass for a known one.
+STRICTNESS, NARROW_STRICTNESS = 0.4, 1.1
+
 
 class Evidence(NamedTuple):
     """All that is known of spectra before the members are weighted."""
@@ -67,7 +71,7 @@ class Ensemble(Scorer):
         familiarity = ((similarity - foreign) / (familiar - foreign)).clamp(1e-6, 1)
         if evidence.support is not None:
             agreement = (probabilities * evidence.support + 1e-12).sqrt().sum(1)
-            familiarity = familiarity**0.25 * agreement * agreement  # Lenient: noise and pigments lower similarity too.
+            familiarity = familiarity ** (STRICTNESS + NARROW_STRICTNESS * evidence.cuts.sum(1)) * agreement * agreement
         return Scores(logits, (1 - familiarity).clamp(0, 0.9999), evidence.similarities, evidence.axis_shift)
 
     def _weights(self, cuts: Tensor) -> Tensor:

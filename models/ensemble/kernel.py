@@ -8,8 +8,8 @@ from ramankit.models.ensemble.member import Member, Normalisation, Sizes, Traini
 from ramankit.models.preprocessing.features import Features
 from ramankit.models.preprocessing.references import References
 
-MEAN_SQUARED_DISTANCE = 1.25  # Between two spectra, after scaling. It sets the kernel's width.
-RIDGE = 0.1
+MEAN_SQUARED_DISTANCE = 0.8  # Between two spectra, after scaling. It sets the kernel's width.
+RIDGE = 0.05
 
 
 class KernelMember(Member):

@@ -17,14 +17,14 @@ class Entry(NamedTuple):
     build: Callable[[Sizes], Member]
     prior: tuple[float, float]  # Its weight where the classes have bands of their own, and where they differ subtly
     used_by: tuple[str, ...] = ("blend",)  # The default, "linear", or "network" for any one that the user names
-    learns_cuts: bool = False  # It trains with parts of the range hidden. The others fade with the coverage.
+    fading: float = 1  # On part of the range, its weight falls with this power of the coverage.
 
 
 MEMBERS = {
-    "networks": Entry(Networks, (45, 22), ("blend", "network"), learns_cuts=True),
-    "local_snv_kernel": Entry(partial(KernelRidge, LOCAL_SNV), (12, 24)),
-    "sqrt_snv_kernel": Entry(partial(KernelRidge, SQRT_SNV), (18, 18)),
-    "sqrt_snv_neighbour": Entry(partial(NearestNeighbour, SQRT_SNV), (12, 12)),
-    "local_snv_lda": Entry(partial(Discriminant, LOCAL_SNV), (13, 24), ("blend", "linear")),
-    "sqrt_snv_lda": Entry(partial(Discriminant, SQRT_SNV), (10, 8), ("linear",)),
+    "networks": Entry(Networks, (48, 25), ("blend", "network"), fading=0),
+    "local_snv_kernel": Entry(partial(KernelRidge, LOCAL_SNV), (10, 23), fading=6),
+    "sqrt_snv_kernel": Entry(partial(KernelRidge, SQRT_SNV), (22, 18), fading=6),
+    "sqrt_snv_neighbour": Entry(partial(NearestNeighbour, SQRT_SNV), (10, 12)),
+    "local_snv_lda": Entry(partial(Discriminant, LOCAL_SNV), (10, 22), ("blend", "linear")),
+    "sqrt_snv_lda": Entry(partial(Discriminant, SQRT_SNV), (8, 8), ("linear",)),
 }

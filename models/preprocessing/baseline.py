@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from ramankit.whittaker import KNOTS, STIFFNESS, iterate, smoother, whittaker_matrices, without_tails
 
-PARTIAL_PASSES = 8
+PARTIAL_PASSES = 7
+PARTIAL_STIFFNESS = STIFFNESS / 4  # More flexible, to take out the broad bands of a substrate too
 
 
 class Baseline(nn.Module):
@@ -25,7 +26,7 @@ class PartialBaseline(nn.Module):
 
     def __init__(self, knots: int) -> None:
         super().__init__()
-        self.smooth = nn.Buffer(torch.tensor(without_tails(smoother(knots, STIFFNESS * (knots / KNOTS) ** 4))))
+        self.smooth = nn.Buffer(torch.tensor(without_tails(smoother(knots, PARTIAL_STIFFNESS * (knots / KNOTS) ** 4))))
 
     def forward(self, coarse: Tensor, measured: Tensor) -> Tensor:
         curve, ceiling = coarse @ self.smooth, torch.where(measured > 0.5, coarse, 1e6)

@@ -70,7 +70,7 @@ def test_each_member_of_a_family_gets_a_reference():
 
 @pytest.mark.parametrize(
     ("of_simulated", "wanted", "chosen"),
-    [(1.0, 0.1, 0.45), (1.0, 0.7, 0.7), (0.6, 0.7, 0.54), (0.0, 0.7, 0.2)],
+    [(1.0, 0.1, 0.5), (1.0, 0.7, 0.7), (0.6, 0.7, 0.54), (0.0, 0.7, 0.2)],
     ids=["usual", "loosened", "below the blanks", "a class of blanks"],
 )
 def test_the_threshold_loosens_only_as_far_as_is_safe(of_simulated, wanted, chosen):

@@ -32,10 +32,16 @@ class Examples:
     """
 
     def __init__(
-        self, spectra: Tensor, targets: Tensor, rows: Tensor, augmenter: Augmenter, prepare: Callable[[Tensor], Tensor]
+        self,
+        spectra: Tensor,
+        targets: Tensor,
+        rows: Tensor,
+        augmenter: Augmenter,
+        strength: float,
+        prepare: Callable[[Tensor], Tensor],
     ) -> None:
         self.spectra, self.targets, self.rows = (x.to(augmenter.device) for x in (spectra, targets, rows))
-        self.augmenter, self.prepare = augmenter, prepare
+        self.augmenter, self.strength, self.prepare = augmenter, strength, prepare
         self.cumulative = (targets[rows].bincount()[targets[rows]].double() ** -0.5).cumsum(0).to(augmenter.device)
         self.first, self.last = measured_span(self.spectra)
         self.kept: list[Block] = []
@@ -65,7 +71,7 @@ class Examples:
         bands[:outliers], targets[:outliers] = synthetic_outliers(augmenter, bands[:outliers]), 0
         first, last = self._spans(sources)
         targets = targets * (cut(bands, first, last).amax(1) > FAINTEST * bands.amax(1))
-        strength = (augmenter.uniform(BLOCK) * 1.6 - 0.15).clamp(0, 1)
+        strength = self.strength * (augmenter.uniform(BLOCK) * 1.6 - 0.15).clamp(0, 1)
         block = Block(
             self.prepare(cut(augmenter.measure(bands, baseline, strength), first, last)).half(), targets, sources
         )

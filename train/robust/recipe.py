@@ -41,16 +41,16 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
 def _fit(data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> Fitted:
     architecture = pretrained.card.architecture if pretrained else settings.model or "blend"
     pool, folds = Pool(data, settings, pretrained), torch.from_numpy(_folds(data, architecture, settings, pretrained))
-    validation = CrossValidation(pool, folds, _config(data, pool, architecture))
+    validation = CrossValidation(pool, folds, _config(pool, architecture))
     model, config = validation.model, validation.config
 
     held_out = torch.nonzero(folds >= 0)[:, 0]
     evidence = validation.evidence(held_out)
-    samples = torch.where(pool.groups < 0, -1 - torch.arange(len(folds)), pool.groups)
-    shares = _weigh(validation, held_out, evidence, samples)
+    shares = _weigh(validation, held_out, evidence)
     data_folds = folds[: len(data)].numpy()
     checked = len(np.unique(data.targets[data_folds >= 0])) / len(data.classes)
-    if pool.pretrained:  # A few new classes must not recalibrate the answers for all the others.
+    if pool.pretrained and list(pool.pretrained.members) == list(model.members):
+        # A few new classes must not recalibrate the answers for all the others.
         model.weights = pool.pretrained.weights.lerp(model.weights, len(pool.targets[held_out].unique()) / pool.classes)
     if evidence.support is None:
         model.similarity_range = threshold.similarity_range(evidence.similarities, pool.targets[held_out])
@@ -80,7 +80,7 @@ class CrossValidation:
         for place, (number, model) in enumerate(self.fold_models.items()):
             subset = Subset(pool, model, torch.nonzero(folds != number)[:, 0], f"fold {place + 1} of {len(numbers)}")
             for name, member in model.members.items():
-                if pool.pretrained:
+                if pool.pretrained and name in pool.pretrained.members:
                     member.start_from(pool.pretrained.members[name], place)
                 member.fit(subset)
 
@@ -105,26 +105,26 @@ class CrossValidation:
             member.refit(everything, [model.members[name] for model in self.fold_models.values()])
 
 
-def _weigh(validation: CrossValidation, rows: Tensor, evidence: Evidence, samples: Tensor) -> Tensor:
+def _weigh(validation: CrossValidation, rows: Tensor, evidence: Evidence) -> Tensor:
     """Set the model's weights for the whole range, then for each part. Returns the members' shares of the former."""
-    model, targets = validation.model, validation.pool.targets
-    chosen = torch.randperm(len(rows))[:STACKING_ROWS]
-    rows, units = rows[chosen], stacking.margins(evidence.logits)
-    logits, prior = (
-        evidence.logits[chosen] / units[:, None],
-        stacking.prior_shares(list(model.members), evidence.similarities),
-    )
-    shares = stacking.shrunk_shares(logits, targets[rows], samples[rows], prior)
-    model.weights.zero_()[0, 0] = stacking.calibrated(logits, targets[rows], shares) / units
+    model, pool, chosen = validation.model, validation.pool, torch.randperm(len(rows))[:STACKING_ROWS]
+    rows, units, max_error = rows[chosen], stacking.margins(evidence.logits), pool.settings.max_error
+    logits, targets = evidence.logits[chosen] / units[:, None], pool.targets[rows]
+    samples = torch.where(pool.groups[rows] < 0, -1 - rows, pool.groups[rows])
+    shares = stacking.shrunk_shares(logits, targets, samples, stacking.prior_shares(list(model.members), pool.subtlety))
+    model.weights.zero_()[0, 0] = stacking.calibrated(logits, targets, shares, max_error) / units
 
-    rows, steady = rows[:ROWS_PER_CUT], torch.tensor([MEMBERS[name].learns_cuts for name in model.members])
+    rows, targets = rows[:ROWS_PER_CUT], targets[:ROWS_PER_CUT]
+    fading = torch.tensor([MEMBERS[name].fading for name in model.members])
     for low, high in product(range(len(CUTS)), repeat=2):
         if 0 < low + high <= len(CUTS):
             logits = validation.evidence(rows, CUTS[low], CUTS[high]).logits / units[:, None]
             usable = logits.isfinite().flatten(1).all(1)  # A narrow spectrum may have nothing in this part.
-            faded = shares * torch.where(steady, 1, (1 - CUTS[low] - CUTS[high]) ** 2)
+            faded = shares * (1 - CUTS[low] - CUTS[high]) ** fading
             if usable.any():
-                model.weights[low, high] = stacking.calibrated(logits[usable], targets[rows][usable], faded) / units
+                model.weights[low, high] = (
+                    stacking.calibrated(logits[usable], targets[usable], faded, max_error) / units
+                )
     return shares
 
 
@@ -142,13 +142,13 @@ def _folds(data: Labelled, architecture: str, settings: Settings, pretrained: Ch
     return np.concatenate([folds, np.where(np.isin(old, data.targets) | ~np.isin(spare, folds), -1, spare)])
 
 
-def _config(data: Labelled, pool: Pool, architecture: str) -> dict[str, Any]:
+def _config(pool: Pool, architecture: str) -> dict[str, Any]:
     kind = architecture if architecture in ("blend", "linear") else "network"
     return {
         "members": [name for name, entry in MEMBERS.items() if kind in entry.used_by],
-        "step": float(np.median(np.diff(data.axis))),
-        "points": len(data.axis),
-        "classes": len(data.classes),
+        "step": pool.step,
+        "points": pool.spectra.shape[1],
+        "classes": pool.classes,
         "references": references_per_class(pool.targets),
         "network": "bandnet-small" if architecture == "blend" else architecture,
     }

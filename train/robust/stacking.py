@@ -9,15 +9,13 @@ from ramankit.models.ensemble.registry import MEMBERS
 from ramankit.train.calibration import inverse_temperature, maximum_likelihood_weights
 
 PRIOR_GROUPS = 50  # With errors in so many groups, the held-out spectra count as much as the prior.
-DISTINCT, SUBTLE = 0.6, 0.9  # The similarity of the runner-up over that of the best match
+LEAST_ERROR = 0.0125  # That is expected of new spectra, however well the held-out ones did
 
 
-def prior_shares(names: Sequence[str], similarities: Tensor) -> Tensor:
-    """Between the registry's two priors, by how alike the classes are. Labels play no part, so their noise has none."""
-    best, second = similarities.topk(2).values.median(0).values.tolist()
-    subtlety = min(max((second / max(best, 1e-6) - DISTINCT) / (SUBTLE - DISTINCT), 0), 1)
-    distinct, subtle = torch.tensor([MEMBERS[name].prior for name in names], dtype=torch.float32).T
-    shares: Tensor = distinct.lerp(subtle, subtlety)
+def prior_shares(names: Sequence[str], subtlety: float) -> Tensor:
+    """Between the registry's two priors."""
+    priors = torch.tensor([MEMBERS[name].prior for name in names], dtype=torch.float32)
+    shares = priors[:, 0].lerp(priors[:, 1], subtlety)
     return shares / shares.sum()
 
 
@@ -37,6 +35,10 @@ def shrunk_shares(logits: Tensor, targets: Tensor, groups: Tensor, prior: Tensor
     return prior.lerp(likeliest / likeliest.sum(), evidence / (evidence + PRIOR_GROUPS))
 
 
-def calibrated(logits: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
-    """The shares, times the one factor that makes the probabilities honest."""
-    return shares * inverse_temperature(shares @ logits, targets)
+def calibrated(logits: Tensor, targets: Tensor, shares: Tensor, max_error: float) -> Tensor:
+    """The shares, times the one factor that makes the probabilities honest.
+
+    Where next to nothing is wrong, that factor would grow until even a spectrum between two classes seemed certain.
+    """
+    error = float(((shares @ logits).argmax(1) != targets).float().mean())
+    return shares * inverse_temperature(shares @ logits, targets, min(LEAST_ERROR, max_error / 4) - error / 4)

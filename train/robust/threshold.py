@@ -9,7 +9,7 @@ from ramankit.train.robust.augmentation import Augmenter
 from ramankit.train.robust.outliers import blanks, synthetic_outliers
 
 ANSWERED = 0.9  # Of the held-out spectra
-USUAL = 0.45  # Leaves room for another instrument
+USUAL = 0.5  # Leaves room for another instrument
 STRICTEST = 0.2
 OUTLIERS_ACCEPTED = 0.01
 TRIALS, CHUNK = 2048, 256

@@ -1,9 +1,10 @@
 """The spectra that an ensemble's members learn from, and the means to augment them and to train a network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -12,7 +13,7 @@ from ramankit.export import Checkpoint
 from ramankit.models.ensemble.ensemble import Ensemble
 from ramankit.models.ensemble.member import Normalisation
 from ramankit.models.networks.network import Network
-from ramankit.models.preprocessing.features import Features
+from ramankit.models.preprocessing.features import Features, Preprocessing
 from ramankit.models.quality import measured_span
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled
@@ -28,6 +29,8 @@ REFERENCES = 256  # In all, unless there are more classes
 SPECTRA_PER_REFERENCE = 40  # At most
 AUGMENTED_COPIES = 3
 AUGMENTED_STRENGTH = 0.6  # At most
+DISTINCT, SUBTLE = 0.3, 0.7  # The usual correlation between the mean spectra of two classes
+SUBTLE_STRENGTH = 0.35  # Of the augmentation, as small differences would not survive all of it
 ADAPTING_STEPS = 0.4  # Of the usual number
 
 
@@ -50,7 +53,10 @@ class Pool:
         self.augmenter = Augmenter(torch.tensor(data.axis, dtype=torch.float32, device=self.device), Limits())
         # A retired model's networks have another shape, or other inputs. Only its exemplars carry over.
         self.pretrained = pretrained.scorer if pretrained and isinstance(pretrained.scorer, Ensemble) else None
-        self.examples: Examples | None = None
+        self.step = float(np.median(np.diff(data.axis)))
+        self.preprocessing = Preprocessing(len(data.axis), self.step, classes=1, references=1)  # It aligns nothing.
+        self.subtlety = self._subtlety()
+        self._examples: Examples | None = None
         self.history: History = []
 
     def balanced(self, rows: Tensor) -> Tensor:
@@ -66,14 +72,34 @@ class Pool:
         baseline, strength = augmenter.baseline(spectra), AUGMENTED_STRENGTH * augmenter.uniform(len(rows))
         return cut(augmenter.measure(spectra - baseline, baseline, strength), *measured_span(spectra)).cpu()
 
+    def features(self, rows: Tensor) -> Iterator[Features]:
+        return (self.preprocessing.unaligned(self.spectra[chunk]) for chunk in rows.split(CHUNK))
+
+    def examples(self, inputs: Normalisation) -> Examples:
+        if self._examples is None:
+            preprocessing = deepcopy(self.preprocessing).to(self.device)
+            self._examples = Examples(
+                *(self.spectra, self.targets, self.balanced(torch.arange(len(self.targets))), self.augmenter),
+                strength=1 - (1 - SUBTLE_STRENGTH) * self.subtlety,
+                prepare=lambda spectra: inputs(preprocessing.unaligned(spectra)),
+            )
+        return self._examples
+
+    def _subtlety(self) -> float:
+        """From 0, where the classes have bands of their own, to 1, where they share them all, as cells do."""
+        spectra = torch.cat([each.binned_local_snv for each in self.features(torch.arange(len(self.targets)))])
+        means = normalize(torch.zeros(self.classes, spectra.shape[1]).index_add(0, self.targets, spectra))
+        correlation = float((means @ means.T)[~torch.eye(self.classes, dtype=torch.bool)].median())
+        return min(max((correlation - DISTINCT) / (SUBTLE - DISTINCT), 0), 1)
+
 
 class Subset:
     """Some rows of the pool, as the `TrainingSet` of one model. It starts by giving the alignment its references."""
 
     def __init__(self, pool: Pool, model: Ensemble, rows: Tensor, title: str) -> None:
-        self.pool, self.preprocessing, self.rows, self.title = pool, model.preprocessing, rows, title
+        self.pool, self.alignment, self.rows, self.title = pool, model.preprocessing.alignment, rows, title
         self.targets, self.groups, self.replayed = pool.targets[rows], pool.groups[rows], pool.replayed[rows]
-        alignment, shuffled = self.preprocessing.alignment, torch.randperm(len(rows))
+        alignment, shuffled = self.alignment, torch.randperm(len(rows))
         cells = (2 * self.targets + self.replayed)[shuffled]
         most = SPECTRA_PER_REFERENCE * alignment.size
         self.sample = torch.cat([shuffled[cells == cell][:most] for cell in cells.unique()])  # Places in `rows`
@@ -95,16 +121,12 @@ class Subset:
         """Half of a network's steps are on its fold, and half on all the spectra."""
         pool, settings = self.pool, self.pool.settings
         everything = torch.arange(len(pool.targets))
-        if pool.examples is None:
-            preprocessing = deepcopy(self.preprocessing).to(pool.device)
-            pool.examples = Examples(
-                *(pool.spectra, pool.targets, pool.balanced(everything), pool.augmenter),
-                lambda spectra: inputs(preprocessing.unaligned(spectra)),
-            )
         steps = networks.usual_steps(len(pool.balanced(self.rows)), pool.classes, settings) / 2
         if pool.pretrained and not settings.epochs:
             steps *= ADAPTING_STEPS
-        batches = pool.examples.batches(torch.isin(everything, self.rows), settings.batch_size or networks.BATCH_SIZE)
+        batches = pool.examples(inputs).batches(
+            torch.isin(everything, self.rows), settings.batch_size or networks.BATCH_SIZE
+        )
         records = networks.train_network(network, batches, steps, settings, self.title)
         pool.history += (record | {"stage": int(len(self.rows) == len(everything))} for record in records)
 
@@ -112,11 +134,11 @@ class Subset:
     def _augmented(self) -> tuple[list[Features], Tensor]:
         pool, rows = self.pool, self.pool.balanced(self.rows[self.sample])
         chunks = [*pool.spectra[rows].split(CHUNK), *map(pool.augmented, rows.repeat(AUGMENTED_COPIES).split(CHUNK))]
-        return list(map(self.preprocessing.unaligned, chunks)), pool.targets[rows].repeat(1 + AUGMENTED_COPIES)
+        return list(map(pool.preprocessing.unaligned, chunks)), pool.targets[rows].repeat(1 + AUGMENTED_COPIES)
 
     def _imputed(self, places: Tensor, values_and_mask: Callable[[Features], tuple[Tensor, Tensor]]) -> Tensor:
         """What a spectrum lacks is filled with its class's mean; or with everyone's, if its whole class lacks it."""
-        chunks = (self.preprocessing.unaligned(self.pool.spectra[rows]) for rows in self.rows[places].split(CHUNK))
+        chunks = self.pool.features(self.rows[places])
         values, mask = map(torch.cat, zip(*map(values_and_mask, chunks), strict=True))
         targets, zeros = self.targets[places], torch.zeros(self.pool.classes, values.shape[1])
         sums, counts = zeros.index_add(0, targets, values), zeros.index_add(0, targets, mask)
@@ -128,7 +150,7 @@ class Subset:
 
         Exemplars get half of the references if the class also has new spectra.
         """
-        size, of_class = self.preprocessing.alignment.size, self.targets[self.sample] == target
+        size, of_class = self.alignment.size, self.targets[self.sample] == target
         replayed = self.replayed[self.sample]
         parts = [places for old in (False, True) if len(places := torch.nonzero(of_class & (replayed == old))[:, 0])]
         weights = torch.block_diag(*(cluster_weights(features[places], size // len(parts)) for places in parts))
