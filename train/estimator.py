@@ -23,7 +23,7 @@ from ramankit.models.preprocessing.scaling import min_max
 from ramankit.rules import AVERAGE, INVALID
 from ramankit.spectra import Spectra, SpectraLike, as_parts, resample
 from ramankit.text import counted
-from ramankit.train import diagnostics, inputs
+from ramankit.train import diagnostics, inputs, progress
 from ramankit.train.adaptation.unlabelled import Adaptation, adapt
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
@@ -59,7 +59,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     epochs, batch_size, lr : in place of the recipe's own.
     device, precision : "auto", "cpu" or "cuda"; and "auto", "float32" or "bfloat16".
     simulated : marks the model as trained on simulated spectra.
-    verbose : show progress on a terminal.
+    verbose : show progress on standard error.
 
     Attributes
     ----------
@@ -247,7 +247,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             job = "building a library" if is_library else f"training on {choose_device(settings.device).type}"
             log.info("%s in %s, %.0f to %.0f cm-1; %s", spectra, classes, *first.axis[[0, -1]], job)
             self._warn(warnings + ([] if is_library else diagnostics.data_warnings(marked)))
-        trained = recipe.train(marked, settings, self.pretrained)
+        with progress.shown(settings.progress, "building" if is_library else "training"):
+            trained = recipe.train(marked, settings, self.pretrained)
         self.checkpoint_, self.held_out_, self.evaluation_ = trained.checkpoint, trained.held_out, trained.evaluation
         self.refitted_ = trained.refitted
         if warnings is None:
@@ -285,7 +286,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(raw) == len(labels):
             raise DataError("there are no valid spectra to adapt to")
         targets = torch.tensor(labels + [-1] * (len(raw) - len(labels)))
-        self.checkpoint_, self.adaptation_ = adapt(checkpoint, raw, targets, settings.seed)
+        with progress.shown(settings.progress, "adapting"):
+            self.checkpoint_, self.adaptation_ = adapt(checkpoint, raw, targets, settings.seed)
         self.classes_, self.evaluation_ = np.array(checkpoint.card.classes), None
         for line in self.adaptation_.summary():
             log.info("%s", line)

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from ramankit.models.networks.network import Network
+from ramankit.train import progress
 from ramankit.train.stepping import Loss, ReplayedStep, Step
 
 Batch = tuple[Tensor, Tensor]
@@ -26,7 +26,7 @@ class Schedule:
     patience: int | None = None  # Epochs without a strictly better validation accuracy before stopping
     weight_decay: float = 0.0
     lr_factor: Callable[[int], float] | None = None  # The share of `lr` to use at each step
-    title: str | None = None  # Of the progress bar; None shows none
+    batches: int = 1  # In an epoch, for the progress bar
 
 
 def run(
@@ -42,37 +42,31 @@ def run(
     stepper = ReplayedStep if device.type == "cuda" and network.mixed_precision else Step
     step = stepper(network, loss, schedule.lr, schedule.weight_decay, bfloat16)
     history: History = []
-    best, best_epoch, best_state, steps = -1.0, 0, {}, 0
-    with tqdm(
-        range(1, schedule.epochs + 1),
-        schedule.title,
-        unit="epoch",
-        leave=False,
-        disable=None if schedule.title else True,
-    ) as bar:
-        for number in bar:
-            start, total, first_step = perf_counter(), torch.zeros((), device=device), steps
-            network.train()
-            for batch in epoch():
-                if schedule.lr_factor:
-                    step.set_rate(schedule.lr * schedule.lr_factor(steps))
-                total += step(*batch)
-                steps += 1
-            mean_loss = total.item() / (steps - first_step)
-            if not math.isfinite(mean_loss):
-                break
-            record = {"epoch": number, "loss": mean_loss}
-            if validation is not None:
-                right = predict(network, validation[0], bfloat16).argmax(1) == validation[1]
-                accuracy = record["validation_accuracy"] = right.sum().item() / len(right)
-                if accuracy > best:
-                    best, best_epoch = accuracy, number
-                    best_state = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-                bar.set_postfix_str(f"validation {accuracy:.1%}, best {best:.1%}", refresh=False)
-            history.append(record | {"seconds": perf_counter() - start})
-            # Nothing is strictly better than 100%, so going on could not change the result.
-            if best == 1 or (schedule.patience and number - best_epoch >= schedule.patience):
-                break
+    best, best_epoch, best_state, steps, note = -1.0, 0, {}, 0, ""
+    for number in range(1, schedule.epochs + 1):
+        start, total, first_step = perf_counter(), torch.zeros((), device=device), steps
+        network.train()
+        for batch in epoch():
+            if schedule.lr_factor:
+                step.set_rate(schedule.lr * schedule.lr_factor(steps))
+            total += step(*batch)
+            steps += 1
+            progress.reached(steps / (schedule.epochs * schedule.batches), note)
+        mean_loss = total.item() / (steps - first_step)
+        if not math.isfinite(mean_loss):
+            break
+        record = {"epoch": number, "loss": mean_loss}
+        if validation is not None:
+            right = predict(network, validation[0], bfloat16).argmax(1) == validation[1]
+            accuracy = record["validation_accuracy"] = right.sum().item() / len(right)
+            if accuracy > best:
+                best, best_epoch = accuracy, number
+                best_state = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+            note = f"validation {accuracy:.1%}"
+        history.append(record | {"seconds": perf_counter() - start})
+        # Nothing is strictly better than 100%, so going on could not change the result.
+        if best == 1 or (schedule.patience and number - best_epoch >= schedule.patience):
+            break
     if best_state:
         network.load_state_dict(best_state)
     network.zero_grad()

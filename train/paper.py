@@ -17,7 +17,7 @@ from ramankit.export import Checkpoint
 from ramankit.models.networks.network import copy_weights
 from ramankit.models.scorer import Scores
 from ramankit.models.single import Single
-from ramankit.train import loop
+from ramankit.train import loop, progress
 from ramankit.train.calibration import inverse_temperature
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Labelled
@@ -34,6 +34,7 @@ RATES = (1e-3, 1e-4, 1e-5)
 EPOCHS = 40
 PATIENCE = 10
 FINE_TUNING_RATE = 0.1
+SEARCH_SHARE = 0.98  # Of the time
 FAMILIAR = 0.95
 DEFAULT_MODEL = "sanet"
 
@@ -64,7 +65,8 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     search, best = GridSearch(grid(settings.batch_size, settings.lr)), None
     while pending := search.pending():
         point = pending[0]
-        candidate = _train_at(splits, settings, config, *point, pretrained)
+        with progress.part(SEARCH_SHARE / len(search.points), "batch {}, rate {:g}".format(*point)):
+            candidate = _train_at(splits, settings, config, *point, pretrained)
         search.accuracies[point] = candidate.accuracy if candidate else None
         if len(search.points) > 1:
             log.info(
@@ -120,10 +122,13 @@ def _train_at(
             fine_tuning = number > 0 or pretrained is not None
             if not fine_tuning:
                 _start_batch_norms(network, training[0], batch_size)
-            title = f"{config['network']}, batch {batch_size}, rate {lr:g}" if settings.progress else None
             rate = lr * (FINE_TUNING_RATE if fine_tuning else 1)
-            schedule = loop.Schedule(settings.epochs or EPOCHS, rate, bfloat16, PATIENCE, title=title)
-            records = loop.run(network, partial(_shuffled, *training, batch_size), network.loss, schedule, validation)
+            batches = -(-len(training[1]) // batch_size)
+            schedule = loop.Schedule(settings.epochs or EPOCHS, rate, bfloat16, PATIENCE, batches=batches)
+            with progress.part(len(stage[0]) / sum(len(part) for part, _ in splits)):
+                records = loop.run(
+                    network, partial(_shuffled, *training, batch_size), network.loss, schedule, validation
+                )
             if not records:
                 return None
             history += (record | {"stage": number} for record in records)

@@ -30,9 +30,7 @@ def usual_steps(spectra: int, classes: int, settings: Settings) -> float:
     return min(max(960, 40 * steps_per_epoch, 12 * classes), 12_000)
 
 
-def train_network(
-    network: Network, batches: Iterator[loop.Batch], steps: float, settings: Settings, title: str
-) -> loop.History:
+def train_network(network: Network, batches: Iterator[loop.Batch], steps: float, settings: Settings) -> loop.History:
     rounds, device = math.ceil(steps / STEPS_PER_ROUND), choose_device(settings.device)
     per_round = math.ceil(steps / rounds)
 
@@ -45,7 +43,7 @@ def train_network(
         uses_bfloat16(settings.precision, device),
         weight_decay=WEIGHT_DECAY,
         lr_factor=partial(_one_cycle, rounds * per_round),
-        title=title if settings.progress else None,
+        batches=per_round,
     )
     history = loop.run(network.to(device), partial(islice, batches, per_round), loss, schedule)
     torch.optim.swa_utils.update_bn(islice(batches, min(per_round, 16)), network)  # They lag behind the weights.

@@ -14,17 +14,19 @@ from ramankit.models.ensemble.ensemble import CUTS, Ensemble, Evidence
 from ramankit.models.ensemble.registry import MEMBERS
 from ramankit.models.preprocessing.scaling import min_max
 from ramankit.models.scorer import Scores
+from ramankit.train import progress
 from ramankit.train.compute import choose_device, reproducible, uses_bfloat16
 from ramankit.train.data import Labelled
 from ramankit.train.outcome import Fitted, Trained, conclude
 from ramankit.train.robust import stacking, threshold
 from ramankit.train.robust.augmentation import cut
-from ramankit.train.robust.training_set import CHUNK, Pool, Subset, references_per_class
+from ramankit.train.robust.training_set import ADAPTING_STEPS, CHUNK, Pool, Subset, references_per_class
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import assign_folds, cross_validation_folds, validation_rows
 
 MIN_COVERAGE = 0.3
 FOLDS = 3
+FITTING_SHARE = 0.46  # Of the time, for the folds and again for the refit
 STACKING_ROWS = 3000
 ROWS_PER_CUT = 256
 
@@ -32,9 +34,11 @@ ROWS_PER_CUT = 256
 def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None = None) -> Trained:
     """Each stage after the first adapts the model of the one before."""
     *earlier, data = stages
+    share = len(earlier) / (len(earlier) + ADAPTING_STEPS)
     if earlier:
-        pretrained = train(earlier, settings, pretrained).checkpoint
-    with reproducible(settings.seed, choose_device(settings.device)):
+        with progress.part(share):
+            pretrained = train(earlier, settings, pretrained).checkpoint
+    with reproducible(settings.seed, choose_device(settings.device)), progress.part(1 - share):
         return conclude(_fit(data, settings, pretrained), [data], settings, pretrained)
 
 
@@ -59,7 +63,8 @@ def _fit(data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> F
     scores, scored = model.combine(evidence), held_out < len(data)  # Exemplars are not.
     scores = Scores(scores.logits[scored], scores.novelty[scored], evidence.similarities[scored])
 
-    validation.refit()
+    with progress.part(FITTING_SHARE, "all spectra"):
+        validation.refit()
     wanted = float(scores.novelty.quantile(threshold.ANSWERED))
     if pretrained and checked < 1:
         wanted = pretrained.card.novelty_threshold  # Nothing shows how the other classes fare.
@@ -78,11 +83,12 @@ class CrossValidation:
         self.model = Ensemble(**self.config)
         self.fold_models = {number: Ensemble(**config, folds=1) for number in numbers}
         for place, (number, model) in enumerate(self.fold_models.items()):
-            subset = Subset(pool, model, torch.nonzero(folds != number)[:, 0], f"fold {place + 1} of {len(numbers)}")
-            for name, member in model.members.items():
-                if pool.pretrained and name in pool.pretrained.members:
-                    member.start_from(pool.pretrained.members[name], place)
-                member.fit(subset)
+            subset = Subset(pool, model, torch.nonzero(folds != number)[:, 0])
+            with progress.part(FITTING_SHARE / len(numbers), f"fold {place + 1} of {len(numbers)}"):
+                for name, member in model.members.items():
+                    if pool.pretrained and name in pool.pretrained.members:
+                        member.start_from(pool.pretrained.members[name], place)
+                    member.fit(subset)
 
     @torch.no_grad()
     def evidence(self, rows: Tensor, low: float = 0, high: float = 0) -> Evidence:
@@ -100,7 +106,7 @@ class CrossValidation:
         return Evidence(*columns)
 
     def refit(self) -> None:
-        everything = Subset(self.pool, self.model, torch.arange(len(self.folds)), "finishing")
+        everything = Subset(self.pool, self.model, torch.arange(len(self.folds)), len(self.fold_models))
         for name, member in self.model.members.items():
             member.refit(everything, [model.members[name] for model in self.fold_models.values()])
 

@@ -15,6 +15,7 @@ from ramankit.models.ensemble.member import Normalisation
 from ramankit.models.networks.network import Network
 from ramankit.models.preprocessing.features import Features, Preprocessing
 from ramankit.models.quality import measured_span
+from ramankit.train import progress
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import cluster_weights, with_exemplars
@@ -96,8 +97,8 @@ class Pool:
 class Subset:
     """Some rows of the pool, as the `TrainingSet` of one model. It starts by giving the alignment its references."""
 
-    def __init__(self, pool: Pool, model: Ensemble, rows: Tensor, title: str) -> None:
-        self.pool, self.alignment, self.rows, self.title = pool, model.preprocessing.alignment, rows, title
+    def __init__(self, pool: Pool, model: Ensemble, rows: Tensor, networks: int = 1) -> None:
+        self.pool, self.alignment, self.rows, self.networks = pool, model.preprocessing.alignment, rows, networks
         self.targets, self.groups, self.replayed = pool.targets[rows], pool.groups[rows], pool.replayed[rows]
         alignment, shuffled = self.alignment, torch.randperm(len(rows))
         cells = (2 * self.targets + self.replayed)[shuffled]
@@ -127,7 +128,8 @@ class Subset:
         batches = pool.examples(inputs).batches(
             torch.isin(everything, self.rows), settings.batch_size or networks.BATCH_SIZE
         )
-        records = networks.train_network(network, batches, steps, settings, self.title)
+        with progress.part(0.9 / self.networks):
+            records = networks.train_network(network, batches, steps, settings)
         pool.history += (record | {"stage": int(len(self.rows) == len(everything))} for record in records)
 
     @cached_property
