@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -121,3 +125,9 @@ def test_an_unusable_gpu_is_explained(monkeypatch, caplog):
     assert "install a CUDA build of PyTorch" in caplog.text
     with pytest.raises(RamanError, match="cannot train on CUDA"):
         compute.choose_device.__wrapped__("cuda")
+
+
+def test_a_pytorch_that_is_held_to_avx2_trains_in_float32():
+    code = "import torch, ramankit.train.compute as c; print(c.uses_bfloat16('auto', torch.device('cpu')))"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "False"
