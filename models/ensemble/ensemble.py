@@ -17,9 +17,9 @@ from ramankit.models.scorer import Scorer, Scores
 
 CUTS = (0, 1 / 6, 2 / 6, 3 / 6, 4 / 6)  # Shares of the range missing at one end, for which weights are kept
 
-# The power of the similarity. It is lenient, as noise and pigments lower that too; but less so as the range narrows,
-# because over a few bands a foreign material can pass for a known one.
-STRICTNESS, NARROW_STRICTNESS = 0.4, 1.1
+# Powers of the similarity. Beside networks it is lenient, as noise and pigments lower the similarity too. It rises
+# with the share of the range that is missing, because over a few bands toluene can pass for polystyrene.
+LENIENT, STRICTER = 0.4, 2.4
 
 
 class Evidence(NamedTuple):
@@ -69,9 +69,10 @@ class Ensemble(Scorer):
         probabilities, (foreign, familiar) = logits.softmax(1), self.similarity_range.tolist()
         similarity = (probabilities * evidence.similarities).sum(1)
         familiarity = ((similarity - foreign) / (familiar - foreign)).clamp(1e-6, 1)
+        familiarity = familiarity ** (STRICTER * evidence.cuts.sum(1) + (1 if evidence.support is None else LENIENT))
         if evidence.support is not None:
             agreement = (probabilities * evidence.support + 1e-12).sqrt().sum(1)
-            familiarity = familiarity ** (STRICTNESS + NARROW_STRICTNESS * evidence.cuts.sum(1)) * agreement * agreement
+            familiarity = familiarity * agreement * agreement
         return Scores(logits, (1 - familiarity).clamp(0, 0.9999), evidence.similarities, evidence.axis_shift)
 
     def _weights(self, cuts: Tensor) -> Tensor:
