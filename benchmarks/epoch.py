@@ -39,10 +39,11 @@ def textbook(name, device, batch, rows, labels, epochs):
 
 def ramankit(name, device, batch, rows, labels, epochs):
     from ramankit.spectra import Spectra
-    from ramankit.train import fit
+    from ramankit.train import RamanClassifier
 
     spectra = Spectra(np.arange(1024) + 200, rows, labels)
-    trained = fit(spectra, None, model=name, recipe="paper", device=device, batch_size=batch, lr=1e-4, epochs=epochs)
+    choices = {"device": device, "batch_size": batch, "lr": 1e-4, "epochs": epochs, "precision": "float32"}
+    trained = RamanClassifier(model=name, recipe="paper", **choices).fit(spectra)
     return [record["seconds"] for record in trained.checkpoint_.history]
 
 

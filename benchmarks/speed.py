@@ -1,6 +1,8 @@
-"""Time everything, or some parts, and rewrite docs/speed.md: python benchmarks/speed.py [models|training|commands]"""
+"""Time everything, or some parts, and rewrite docs/speed.md."""
 
+import argparse
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -9,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from documenting import markdown, replace_table
+from timing import THREADS
 
 from ramankit.models.networks.registry import PUBLISHED
 
@@ -37,16 +40,18 @@ class Run:
         return best["seconds"] / best["batch"], best
 
 
-def files(run, kinds, runtimes):
+def files(run, kinds, runtimes, peers=("plain",)):
     rows, ratios = [], {True: [], False: []}
     for name in (*PUBLISHED, "default"):
         row = [name]
         for single in (True, False):
-            sides = [run.fastest(name, side, runtimes, single) for side in (["plain"], kinds)]
+            sides = [run.fastest(name, side, runtimes, single) for side in (peers, kinds)]
             for seconds, record in sides:
-                choice = f" ({CPU_RUNTIMES[record['runtime']]}{' int8' * (record['kind'] == 'int8')})" * (
-                    len(runtimes) > 1
-                )
+                choice = ""
+                if len(runtimes) > 1:
+                    choice = f" ({CPU_RUNTIMES[record['runtime']]}{' int8' * (record['kind'] == 'int8')})"
+                elif " " in record["kind"]:
+                    choice = f" ({record['kind'].split()[1]})"
                 row.append((f"{1e3 * seconds:.3f}" if single else f"{1 / seconds:,.0f}") + choice)
             ratios[single].append(sides[0][0] / sides[1][0])
             row.append(f"**{ratios[single][-1]:.2f}x**")
@@ -69,12 +74,29 @@ def peak(run):
 
 
 def training(run):
-    rows = []
+    rows, ratios = [], []
     for ours in run.all("test_epoch", side="ramankit"):
         textbook = run.seconds("test_epoch", side="textbook", name=ours["name"], device=ours["device"])
+        ratios += [textbook / ours["seconds"]] * (ours["device"] == "cpu")
         figures = f"{textbook:.2f}", f"{ours['seconds']:.2f}", f"**{textbook / ours['seconds']:.2f}x**"
         rows.append([ours["name"], ours["device"], ours["batch"], f"{ours['spectra']:,}", *figures])
+    rows.append(["geometric mean", "cpu", "", "", "", "", f"**{geometric_mean(ratios):.2f}x**"])
     return markdown(["network", "device", "batch", "spectra", "textbook, s", "ours, s", "ratio"], rows)
+
+
+def earlier(run):
+    def figures(side):
+        (trained,), turns = run.all("test_default_training", side=side), run.all("test_default_file", side=side)
+        alone = min(turn["seconds"] for turn in turns if turn["batch"] == 1)
+        batched = min(turn["seconds"] / turn["batch"] for turn in turns)
+        return trained["seconds"], trained["mb"], 1e3 * alone, 1e3 * batched
+
+    titles = "`raman-train`, s", "the file, MB", "one spectrum, ms", "a spectrum in a batch, ms"
+    rows = zip(titles, figures("earlier"), figures("ours"), strict=True)
+    return markdown(
+        ["the default recipe", "earlier", "now", "ratio"],
+        [[title, f"{old:.3g}", f"{new:.3g}", f"**{old / new:.2f}x**"] for title, old, new in rows],
+    )
 
 
 def interfaces(run):
@@ -133,18 +155,35 @@ PARTS = {  # The benchmarks that run together, and their tables
             "machine": machine,
             "peers": partial(files, kinds=["float32", "int8"], runtimes=CPU_RUNTIMES),
             "float32": partial(files, kinds=["float32"], runtimes=["onnxruntime"]),
+            "int8": partial(files, kinds=["int8"], runtimes=["onnxruntime"], peers=["plain static", "plain dynamic"]),
             "peak": peak,
         },
     ),
     "training": (["test_training.py"], {"training": training}),
+    "earlier": (["test_earlier.py"], {"earlier": earlier}),
     "commands": (["test_commands.py", "test_reading.py"], {"interfaces": interfaces, "commands": commands}),
 }
 
-if __name__ == "__main__":
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--earlier", nargs=2, type=Path, metavar=("VENV", "DATA"), help="for the part of that name")
+    arguments, options = parser.parse_args(), ["-q", "--benchmark-quiet"]
+    if arguments.earlier:
+        environment, spectra = (path.absolute() for path in arguments.earlier)
+        options += [f"--earlier={environment}", f"--spectra={spectra}"]
+    elif "earlier" in arguments.parts:
+        parser.error("the part earlier needs --earlier")
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(THREADS))
     (ROOT / "build").mkdir(exist_ok=True)
-    for part in sys.argv[1:] or PARTS:
+    for part in arguments.parts or [part for part in PARTS if part != "earlier" or arguments.earlier]:
         (sources, tables), path = PARTS[part], ROOT / f"build/{part}.json"
-        options = ["-q", "--benchmark-quiet", f"--benchmark-json={path}"]
-        subprocess.run([sys.executable, "-m", "pytest", *sources, *options], cwd=ROOT / "benchmarks", check=True)
+        command = [sys.executable, "-m", "pytest", *sources, *options, f"--benchmark-json={path}"]
+        subprocess.run(command, cwd=ROOT / "benchmarks", env=os.environ | threads, check=True)
         for name, table in tables.items():
             replace_table("speed.md", name, table(Run(path)))
+
+
+if __name__ == "__main__":
+    main()

@@ -6,13 +6,13 @@ import sys
 import numpy as np
 import pyarrow.csv
 import pytest
+from timing import AVX2, TURNS
 
 from ramankit.infer import Classifier
 from ramankit.spectra import read, stream, write
 from ramankit.train.simulation import simulate_polymers
 
 BLOCK = 2_000
-TURNS = 5  # The sides alternate, so that a machine whose speed drifts treats them alike.
 PEAK = "import atexit; atexit.register(lambda: print(*(l for l in open('/proc/self/status') if 'VmHWM' in l)))"
 
 
@@ -32,8 +32,10 @@ def data(tmp_path_factory):
     paths[200_000].unlink()
 
 
-def python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+def python(code, environment=None):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True, env=environment
+    ).stdout
 
 
 def command(module, *arguments):
@@ -50,7 +52,7 @@ def test_cold_start(benchmark, files, data, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-@pytest.mark.parametrize("job", [20_000, 200_000, "parsing", "model", "pyarrow"] * TURNS)
+@pytest.mark.parametrize("job", [20_000, 200_000, "parsing", "model", "pyarrow"] * 2)
 def test_streaming(benchmark, files, data, tmp_path, job):
     """The command on so many spectra, or one part of its work on the most."""
     model = files("ramannet")["float32"]
@@ -106,4 +108,5 @@ def test_command(benchmark, files, data, tmp_path, monkeypatch, line):
     module = {"raman-infer": "infer.commands", "raman-export": "export.command", "raman-train": "train.commands"}[
         program
     ]
-    assert benchmark.pedantic(python, [command(module, *arguments)]) or any(tmp_path.iterdir())
+    environment = AVX2 if program == "raman-train" else None
+    assert benchmark.pedantic(python, [command(module, *arguments), environment]) or any(tmp_path.iterdir())

@@ -34,7 +34,7 @@ def wide(tmp_path_factory):
 
 
 def timed(benchmark, function):
-    return benchmark.pedantic(function, rounds=5, warmup_rounds=1)
+    return benchmark.pedantic(function, rounds=3, warmup_rounds=1)
 
 
 @pytest.mark.benchmark(group="folder of 5,000 files")

@@ -1,16 +1,20 @@
-"""An epoch of the paper's recipe, beside a textbook float32 epoch on the plain networks."""
+"""An epoch of the paper's recipe, beside a textbook epoch on the plain networks; both in float32."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from timing import AVX2
 
 from ramankit.models.networks.registry import PUBLISHED
 
-SIZES = {"ramannet": (4800, 6), "transformer": (480, 3)}  # Spectra and epochs, for a few seconds each
+SIZES = {
+    "ramannet": (4800, 4),
+    "transformer": (150, 4),
+    "sanet": (480, 4),
+}  # Spectra and epochs, for a few seconds each
 
 
 @pytest.mark.parametrize("side", ["textbook", "ramankit"])
@@ -21,7 +25,7 @@ def test_epoch(benchmark, device, batch, name, side):
         pytest.skip("needs a GPU")
     size = (4800, 4) if device == "cuda" else SIZES.get(name, (960, 4))
     command = [sys.executable, Path(__file__).with_name("epoch.py"), side, name, device, *map(str, (batch, *size))]
-    environment = {key: value for key, value in os.environ.items() if key != "THP_MEM_ALLOC_ENABLE"}
+    environment = {key: value for key, value in AVX2.items() if key != "THP_MEM_ALLOC_ENABLE"}
     seconds = float(benchmark.pedantic(subprocess.check_output, [command], {"env": environment}))
     benchmark.extra_info |= {"seconds": seconds, "spectra": size[0]}
     assert seconds > 0

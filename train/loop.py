@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ramankit.models.networks.network import Network
 from ramankit.train import progress
-from ramankit.train.stepping import Loss, ReplayedStep, Step
+from ramankit.train.stepping import Loss, step_for
 
 Batch = tuple[Tensor, Tensor]
 History = list[dict[str, Any]]
@@ -39,8 +39,7 @@ def run(
     """Train on the batches that `epoch()` gives. With `validation`, keep the first weights to reach the best score."""
     device = next(network.parameters()).device
     bfloat16 = schedule.bfloat16 and network.mixed_precision
-    stepper = ReplayedStep if device.type == "cuda" and network.mixed_precision else Step
-    step = stepper(network, loss, schedule.lr, schedule.weight_decay, bfloat16)
+    step = step_for(network, loss, schedule.lr, schedule.weight_decay, bfloat16)
     history: History = []
     best, best_epoch, best_state, steps, note = -1.0, 0, {}, 0, ""
     for number in range(1, schedule.epochs + 1):

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from ramankit.models.networks.network import Network
+
 Loss = Callable[[Tensor, Tensor], Tensor]
 WARM_UP_STEPS = 3
 
@@ -66,3 +68,8 @@ class ReplayedStep(Step):
         recorded_targets.copy_(targets)
         graph.replay()
         return loss
+
+
+def step_for(network: Network, loss: Loss, lr: float, weight_decay: float, bfloat16: bool) -> Step:
+    replayed = next(network.parameters()).is_cuda and network.mixed_precision
+    return (ReplayedStep if replayed else Step)(network, loss, lr, weight_decay, bfloat16)

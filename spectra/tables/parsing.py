@@ -13,7 +13,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from .dialect import NUMBER, Dialect, is_word
@@ -96,6 +95,8 @@ def with_arrow(chunk: bytes, dialect: Dialect, numbers: Sequence[int], texts: Se
 
 def as_json(chunk: bytes, dialect: Dialect) -> NDArray[np.float64]:
     """Read nothing but numbers as one JSON list, 2 to 4 times as fast as `numpy.loadtxt` for one spectrum."""
+    import orjson  # Here, so that spectra in memory need no reader installed.
+
     skeleton = chunk.translate(None, b"0123456789+-eE \r" + dialect.decimal.encode())
     line = dialect.separator.strip(" ").encode() * (dialect.width - 1) + b"\n"
     lines = len(skeleton) // len(line)

@@ -63,7 +63,7 @@ def _fit(data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> F
     scores, scored = model.combine(evidence), held_out < len(data)  # Exemplars are not.
     scores = Scores(scores.logits[scored], scores.novelty[scored], evidence.similarities[scored])
 
-    with progress.part(FITTING_SHARE, "all spectra"):
+    with progress.part(FITTING_SHARE, "refitting"):
         validation.refit()
     wanted = float(scores.novelty.quantile(threshold.ANSWERED))
     if pretrained and checked < 1:
@@ -84,7 +84,8 @@ class CrossValidation:
         self.fold_models = {number: Ensemble(**config, folds=1) for number in numbers}
         for place, (number, model) in enumerate(self.fold_models.items()):
             subset = Subset(pool, model, torch.nonzero(folds != number)[:, 0])
-            with progress.part(FITTING_SHARE / len(numbers), f"fold {place + 1} of {len(numbers)}"):
+            title = f"fold {place + 1} of {len(numbers)}" if len(numbers) > 1 else None
+            with progress.part(FITTING_SHARE / len(numbers), title):
                 for name, member in model.members.items():
                     if pool.pretrained and name in pool.pretrained.members:
                         member.start_from(pool.pretrained.members[name], place)
