@@ -10,10 +10,11 @@ from importlib.resources import files
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, hardshrink, interpolate, max_pool2d, pad, softsign
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad, softsign
 
 from ramankit.models.networks.layers import as_image
 from ramankit.models.quality import measured_span
+from ramankit.whittaker import smoother, without_tails
 
 GRID_STEP = 2.0  # cm-1, unless that gives too few or too many points
 BLOCK = 12  # Points of the grid. A block is compared whole, or not at all.
@@ -35,10 +36,7 @@ class Encoder(nn.Module):
         self.hop = STRIDE * step * (points - 1) / (self.size - 1)  # cm-1 from one feature to the next
         self.binning = max(1, round(points / self.size))
         self.places = nn.Buffer(torch.linspace(0, points - 1, self.size), persistent=False)
-        identity = torch.eye(self.size // KNOT, dtype=torch.float64)
-        curvature = identity.diff(n=2, dim=0)
-        smoother = torch.linalg.inv(identity + STIFFNESS * curvature.T @ curvature)
-        self.smoother = nn.Buffer(hardshrink(smoother, 1e-8).float().contiguous(), persistent=False)  # No denormals
+        self.smoother = nn.Buffer(torch.tensor(without_tails(smoother(self.size // KNOT, STIFFNESS))), persistent=False)
 
         self.first = nn.Conv2d(4, WIDTH, (1, 9), (1, STRIDE), (0, 3))
         self.hidden = nn.ModuleList(nn.Conv2d(WIDTH, WIDTH, (1, 3), 1, (0, d), (1, d)) for d in DILATIONS)

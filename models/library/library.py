@@ -11,6 +11,7 @@ from ramankit.models.scorer import Scorer, Scores
 SHIFT_PENALTY = 0.04  # The share of its similarity that a match loses if it needs a shift
 UNCOMPARED = 0.08  # The weight against a match of what only one of the two spectra covers
 LEAST_DISTANCE = 0.1  # Added to one less the similarity: even the same sample is never measured quite alike.
+AVERAGED = 3  # From this many references, their mean is searched too.
 HUBNESS = 0.5  # How far a material is marked down for being close to many others
 
 
@@ -24,10 +25,11 @@ class Library(Scorer):
     def __init__(self, points: int, step: float, counts: list[int]) -> None:
         super().__init__()
         self.encoder = Encoder(points, step)
-        references, blocks = sum(counts), self.encoder.blocks
+        sizes = torch.tensor([count + (count >= AVERAGED) for count in counts])
+        references, blocks = int(sizes.sum()), self.encoder.blocks
         # Materials with equally many references lie together, so that the best of each is one reduction.
-        order = torch.tensor(counts).argsort(stable=True)
-        self.groups: list[list[int]] = torch.stack(torch.tensor(counts).unique(return_counts=True), 1).tolist()
+        order = sizes.argsort(stable=True)
+        self.groups: list[list[int]] = torch.stack(sizes.unique(return_counts=True), 1).tolist()
         self.places = nn.Buffer(order.argsort(), persistent=False)
         self.features: Tensor = nn.Buffer(
             torch.zeros(CHANNELS * blocks * BLOCK // STRIDE, references, dtype=torch.int8)
@@ -39,15 +41,21 @@ class Library(Scorer):
 
     def store(self, features: Tensor, measured: Tensor, targets: Tensor) -> None:
         """Keep what the encoder gave for the references, whose materials are `targets`."""
-        columns = _columns(targets)
-        levels = (127 * features / features.abs().amax((1, 2), keepdim=True).clamp(min=1e-12)).round()[columns]
+        levels, all_targets = _quantised(features), _with_means(targets)
+        sums, covering = (
+            each.new_zeros(len(self.crowding), *each.shape[1:]).index_add(0, targets, each)[all_targets[len(targets) :]]
+            for each in (normalize(levels.double(), dim=(1, 2)), measured)
+        )
+        means = sums / covering.clamp(min=1).repeat_interleave(BLOCK // STRIDE, 1)[:, None]
+        columns = _columns(all_targets)
+        levels, measured = torch.cat([levels, _quantised(means)])[columns], torch.cat([measured, covering.sign()])
         self.features = levels.flatten(1).T.to(torch.int8).contiguous()
         self.energies = (self._energies(levels) + 1e-3).T.contiguous()
         self.unmeasured = (1 - measured[columns]).T.to(torch.uint8).contiguous()
 
     def stored(self, targets: Tensor) -> tuple[Tensor, Tensor]:
         """What `store` was given, as far as it was kept."""
-        rows = _columns(targets).argsort()
+        rows = _columns(_with_means(targets)).argsort()[: len(targets)]
         features = normalize(self.features.T[rows].float()).unflatten(1, (CHANNELS, -1))
         return features, 1 - self.unmeasured.T[rows].float()
 
@@ -110,6 +118,15 @@ def _vertex(products: Tensor) -> Tensor:
 def _as_float(matrix: Tensor) -> Tensor:
     # The exporter would fold a bare cast, and write four bytes for each one. It does not fold a Flatten.
     return matrix.flatten(1).float()
+
+
+def _with_means(targets: Tensor) -> Tensor:
+    """The material of each reference, and then of each mean."""
+    return torch.cat([targets, torch.nonzero(targets.bincount() >= AVERAGED)[:, 0]])
+
+
+def _quantised(features: Tensor) -> Tensor:
+    return (127 * features / features.abs().amax((1, 2), keepdim=True).clamp(min=1e-12)).round().float()
 
 
 def _columns(targets: Tensor) -> Tensor:

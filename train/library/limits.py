@@ -6,16 +6,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ramankit.models.library.library import LEAST_DISTANCE, Library
+from ramankit.models.library.library import Library
 from ramankit.train import calibration
-from ramankit.train.library.neighbours import NEIGHBOURS, Neighbours
+from ramankit.train.library.neighbours import Neighbours
 
 # A simulated remeasurement shares its reference's quirks, and in a small library it is never mistaken. So it may make
 # a library more cautious than real remeasurements of minerals suggest, and never bolder.
 MOST_INVERSE_TEMPERATURE = 10.0
-LOOSEST, STRICTEST = 0.45, 0.3  # Novelty thresholds
+MARGIN = 0.5  # The share of the allowed errors that the simulation may use, for the same reason
+LOOSEST, STRICTEST = 0.5, 0.3  # Novelty thresholds
 LEFT_OUT_ANSWERED = 0.1  # The share of left-out materials that may pass for a relative
-TYPICAL_SIMILARITY = 0.9  # Of a remeasurement to its reference
+BEYOND_TWINS = 0.02  # Or so many more than pass at the strictest threshold, if those are more already
 
 
 class Limits(NamedTuple):
@@ -47,23 +48,17 @@ def choose_limits(
         confidence[familiar].numpy(),
         (best == targets)[familiar].numpy(),
         torch.nonzero(familiar)[:, 0].numpy(),
-        max_error,
+        MARGIN * max_error,
     )
     if logits.shape[1] == 1:
         return Limits(LOOSEST, limit, None)
 
     # Had the material really been absent, it would not have added to its neighbours' crowding.
     crowding = library.crowding[neighbours.materials]
-    crowding = (crowding - (neighbours.similarities - crowding).relu() / (NEIGHBOURS - 1)).relu()
+    crowding = (crowding - (neighbours.similarities - crowding).relu() / (neighbours.counted - 1)).relu()
     logits, novelty = library.judge(neighbours.similarities, crowding)
     novelty = torch.where(logits.softmax(1).amax(1) > limit, novelty, 1.0)
-    threshold = round(float(novelty.quantile(LEFT_OUT_ANSWERED).clamp(STRICTEST, LOOSEST)), 3)
-    return Limits(threshold, limit, float((novelty <= threshold).float().mean()))
-
-
-def look_alike_similarity(library: Library, min_confidence: float) -> float:
-    """The similarity of two materials from which a typical spectrum of either is a close call."""
-    confidence = min(max(min_confidence, 0.6), 0.999)
-    ratio = (confidence / (1 - confidence)) ** (1 / float(library.inverse_temperature))  # Of the two distances
-    rival = 1 + LEAST_DISTANCE - ratio * (1 + LEAST_DISTANCE - TYPICAL_SIMILARITY)
-    return max(rival / TYPICAL_SIMILARITY, 0.8)
+    # No threshold keeps a near twin out, and one pair of them must not make a small library strict about all else.
+    share = min(1.0, max(LEFT_OUT_ANSWERED, float((novelty <= STRICTEST).float().mean()) + BEYOND_TWINS))
+    threshold = round(float((novelty.quantile(share, interpolation="higher") - 1e-3).clamp(STRICTEST, LOOSEST)), 3)
+    return Limits(threshold, limit, round(float((novelty <= threshold).float().mean()), 4))

@@ -11,10 +11,11 @@ from torch.nn.functional import pad
 
 from ramankit.models.library.library import Library, ranks
 
-NEIGHBOURS = 10  # Whose mean similarity is a material's crowding. Those that a small library lacks count as 0.
+NEIGHBOURS = 10  # Whose mean similarity is a material's crowding
 KEPT = 24  # Matches of each reference. Any others have next to no probability.
 SEARCHED = 4  # References of a material, at most
 MOST_CROWDING = 0.8
+ALIKE = 0.9  # The similarity of two samples of one material, typically
 CHUNK = 256
 
 
@@ -25,13 +26,18 @@ class Neighbours(NamedTuple):
     materials: Tensor  # [rows, KEPT], the best match first
     similarities: Tensor  # [rows, KEPT]
 
+    @property
+    def counted(self) -> int:
+        """The neighbours in a mean. In a small library the material itself is one, with 0, as few prove little."""
+        return min(NEIGHBOURS, int(self.targets.max()) + 1)
+
     def crowding(self) -> Tensor:
-        nearest = self.similarities[:, :NEIGHBOURS].mean(1)
+        nearest = self.similarities[:, :NEIGHBOURS].sum(1) / self.counted
         return (self.targets.bincount(nearest) / self.targets.bincount()).float().clamp(max=MOST_CROWDING)
 
-    def look_alikes(self, least_similarity: float) -> list[list[int]]:
-        """Sets of materials that are linked by at least this similarity, the largest first."""
-        rows, places = torch.nonzero(self.similarities >= least_similarity, as_tuple=True)
+    def look_alikes(self) -> list[list[int]]:
+        """Sets of materials that are linked by near twins among their references, the largest first."""
+        rows, places = torch.nonzero(self.similarities >= ALIKE, as_tuple=True)
         links = self.targets[rows].numpy(), self.materials[rows, places].numpy()
         size = int(self.targets.max()) + 1
         sets = connected_components(coo_array((np.ones(len(rows)), links), shape=(size, size)), directed=False)[1]

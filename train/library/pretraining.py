@@ -21,7 +21,9 @@ from ramankit.train.robust.augmentation import Augmenter, Limits, cut
 POINTS, BANDS = 504, 48
 AXIS = torch.arange(POINTS) * GRID_STEP
 FAMILIES, RELATIVES = 12, 8  # In a batch
-STEPS, LEARNING_RATE = 4500, 0.01
+STEPS, LEARNING_RATE = 5000, 0.01
+CLOSENESS = 0.4  # The weight in the loss of the true match being high, as a threshold needs, and not just the highest
+SILENT_SHARE = 0.35  # Of the families
 LIMITS = Limits(axis_error=1.5, blur=6.0, response=1.2, contamination=0.0, noise=0.2)
 
 
@@ -40,6 +42,9 @@ def invented_families() -> Materials:
     centres = torch.where(rand(shape) < 0.5, clusters + 35 * randn(shape), span * rand(shape))
     widths = math.log(2) + 2.2 * rand(family) ** 1.5 + 0.4 * randn(shape) + 1.2 * (rand(shape) < 0.08)
     heights = randn(shape) * (0.8 + 0.9 * rand(family)) - 20 * (torch.arange(BANDS) > 4 + 1.2 * BANDS * rand(family))
+    # Organic materials have long stretches without a band, whose noise must not count.
+    silent = (rand(family) < SILENT_SHARE) & ((centres / span - rand(family)) % 1 < 0.4 + 0.45 * rand(family))
+    heights = heights - 10 * silent
 
     each, shape = (FAMILIES, RELATIVES, 1), (FAMILIES, RELATIVES, BANDS)
     distance = 0.15 + rand(each) ** 1.5
@@ -85,8 +90,10 @@ def pretrain(steps: int = STEPS) -> Encoder:
         strength = torch.cat([0.3 * rand(count, 1) ** 2, rand(count, 1) ** 1.5])
         spectra = measured(augmenter, torch.cat([specimens(materials), specimens(materials)]), strength)
         references, queries = model(spectra)[0].flatten(1).split(count)
+        similarities = queries @ references.T
+        loss = cross_entropy(log_scale.exp() * similarities, torch.arange(count))
         optimiser.zero_grad()
-        cross_entropy(log_scale.exp() * queries @ references.T, torch.arange(count)).backward()
+        (loss + CLOSENESS * (1 - similarities.diagonal().mean())).backward()
         optimiser.step()
         schedule.step()
     return model

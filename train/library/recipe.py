@@ -20,7 +20,7 @@ from ramankit.spectra import Spectra
 from ramankit.train.compute import reproducible
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import SHOWN_PER_CLASS, baseline_corrected
-from ramankit.train.library.limits import choose_limits, look_alike_similarity, set_temperature
+from ramankit.train.library.limits import choose_limits, set_temperature
 from ramankit.train.library.neighbours import CHUNK, find_neighbours
 from ramankit.train.library.remeasuring import remeasured
 from ramankit.train.mixtures import fit_unmixer
@@ -68,7 +68,7 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     simulated = Evaluation(list(data.classes), trials.targets, *outputs)
     novelty = np.where(loosest["class_index"] >= 0, loosest["novelty"], 1)
     record = HeldOut(*map(torch.from_numpy, (novelty, simulated.right, trials.samples())))
-    alike = neighbours.look_alikes(look_alike_similarity(library, limits.min_confidence))
+    alike = neighbours.look_alikes()
     unmixing = fit_unmixer(data, settings, pretrained)
     provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
     card = replace(
