@@ -102,6 +102,8 @@ def fit(
         log.warning("%s", warning)
     if output is not None:
         save(estimator, output, report, warnings + estimator.warnings_)
+    if answers is not None and not estimator.evaluation_:
+        log.warning("%s is not written, as no spectrum was held out", answers)
     if answers is not None and estimator.evaluation_ and estimator.held_out_.origins is not None:
         log.info(
             "wrote %s and %s", *write_answers(answers, estimator.evaluation_, estimator.held_out_.origins.tolist())

@@ -44,7 +44,7 @@ class Library(Scorer):
         levels, all_targets = _quantised(features), _with_means(targets)
         sums, covering = (
             each.new_zeros(len(self.crowding), *each.shape[1:]).index_add(0, targets, each)[all_targets[len(targets) :]]
-            for each in (normalize(levels.double(), dim=(1, 2)), measured)
+            for each in (normalize(levels.flatten(1).double()).view_as(levels), measured)
         )
         means = sums / covering.clamp(min=1).repeat_interleave(BLOCK // STRIDE, 1)[:, None]
         columns = _columns(all_targets)

@@ -11,6 +11,7 @@ from ramankit.infer.runtime import open_session
 from ramankit.spectra import Spectra, read
 from ramankit.train import RamanClassifier, fit
 from ramankit.train.commands import main as raman_train
+from ramankit.train.library.pretraining import pretrain
 
 AXIS = np.arange(200.0, 1801.0, 2.0)
 
@@ -146,6 +147,22 @@ def test_an_answer_does_not_depend_on_its_batch(library):
 def test_a_reference_takes_about_two_kilobytes(library, tmp_path):
     fit(measured(range(241)), tmp_path / "m.onnx", report=False)
     assert ((tmp_path / "m.onnx").stat().st_size - library.stat().st_size) / 200 < 2500
+
+
+def test_allowing_more_errors_lowers_the_close_call_limit():
+    cards = [RamanClassifier(max_error=error).fit(measured(range(5))).card for error in (0.01, 0.05, 0.2)]
+    assert cards[0].min_confidence > cards[1].min_confidence > cards[2].min_confidence
+
+
+def test_a_library_has_no_held_out_answers_to_write(tmp_path, caplog):
+    fit(measured(range(3)), None, answers=tmp_path / "answers.csv")
+    assert "answers.csv is not written" in caplog.text and not list(tmp_path.iterdir())
+
+
+def test_pretraining_gives_weights_like_those_that_ship():
+    encoder = pretrain(steps=8)
+    assert all(weights.isfinite().all() for weights in encoder.state_dict().values())
+    encoder.load_pretrained()  # It refuses other names or shapes.
 
 
 def test_what_a_library_cannot_do_is_refused():
