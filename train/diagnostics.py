@@ -154,4 +154,6 @@ def _classes(data: Labelled, numbers: Integers) -> str:
 
 def some(names: Iterable[str]) -> str:
     names = list(names)
-    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED:,} more" if names[NAMED:] else "")
+    if len(names) <= NAMED + 2:
+        return ", ".join(names)
+    return f"{', '.join(names[:NAMED])} and {len(names) - NAMED:,} more"
