@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,8 +20,11 @@ from ramankit.infer.rows import particle_count_rows, spectrum_heading, spectrum_
 from ramankit.infer.verdicts import By, Tally, Verdict
 from ramankit.text import printable, spreadsheet_cell, table
 
+log = logging.getLogger(__name__)
+
 STYLE_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl", ".xlsx": "xlsx"}
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".xlsm", ".ods")
+OPTION_OF_SUFFIX = {".html": "--report", ".png": "--plot", ".svg": "--plot", ".pdf": "--plot"}
 
 
 class Writer(Protocol):
@@ -36,6 +40,8 @@ def style_of(output: Path | None, style: str | None) -> str:
         raise UsageError(f"{output}: cannot write that kind of workbook; name an .xlsx or a .csv file")
     if style and suffix == ".xlsx":
         raise UsageError(f"{output}: is a workbook's name, so it cannot hold --format {style}")
+    if suffix in OPTION_OF_SUFFIX and not style:
+        log.warning("%s will hold a table in plain text; did you mean %s?", output, OPTION_OF_SUFFIX[suffix])
     return style or STYLE_OF_SUFFIX.get(suffix, "table")
 
 
@@ -176,4 +182,4 @@ def _cell(value: object, digits: int) -> str:
 
 
 def _number(value: float | None, decimals: int) -> str:
-    return "" if value is None else f"{value:.{decimals}f}"
+    return "" if value is None else f"{value:z.{decimals}f}"

@@ -11,6 +11,8 @@ from ramankit.infer.metrics import Integers, confusions
 from ramankit.rules import STATUSES
 from ramankit.text import counted, table
 
+WIDEST_LINE = 120  # Characters. A confusion matrix that wraps in the terminal is unreadable.
+LISTED_MISTAKES = 12
 WIDEST_MATRIX = 32  # Classes. A wider confusion matrix is unreadable, and so are more ROC curves.
 WIDEST_JSON_MATRIX = 5000  # A library may have more, and the matrix would fill the memory.
 LONGEST_TABLE = 100  # Classes. Of more, a terminal gets only the weakest.
@@ -119,9 +121,12 @@ def describe(evaluation: Evaluation) -> str:
     sections = [f"{table(overall)}\nIn brackets: 95% intervals, {unit}.", _class_table(evaluation, "spectra")]
     if evaluation.votes and len(evaluation.votes.y_true) < summary["spectra"]:
         sections.append(f"by group vote\n{_class_table(evaluation.votes, 'groups')}")
-    if len(evaluation.classes) <= WIDEST_MATRIX:
+    if sum(len(name) + 2 for name in evaluation.classes) <= WIDEST_LINE:
         rows = [(name, *row) for name, row in zip(evaluation.classes, evaluation.confusion, strict=True)]
         sections.append(table([("truth \\ best match", *evaluation.classes), *rows]))
+    elif mistakes := confusions(evaluation.y_true, evaluation.y_pred)[:LISTED_MISTAKES]:
+        rows = [(evaluation.classes[true], evaluation.classes[match], count) for true, match, count in mistakes]
+        sections.append(table([("commonest mistakes", "best match", "spectra"), *rows]))
     return "\n\n".join(sections)
 
 

@@ -132,7 +132,8 @@ def _walk(
         return
     for item in items:
         if item.name.startswith(HIDDEN):
-            strays.append(item.path)
+            if ".part." not in item.name:  # The draft of this run's own output
+                strays.append(item.path)
         elif _is_folder(item):
             if not _leads_up(item, (*above, folder)):
                 yield from _walk(item.path, (*place, item.name), (*above, folder), strays)
@@ -164,7 +165,7 @@ def _manifest(path: str, options: ReadOptions) -> list[Entry] | None:
     if suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file():
         with suppress(Exception):  # Whatever is wrong with the file is reported when it is read as spectra.
             table = _table_of_files(path)
-    if table is None:
+    if table is None or "best_match" in table[0]:  # Verdicts by file are the model's own answers, and no labels.
         return None
     headings, *rows = table
     columns: dict[str | None, int] = {}

@@ -19,7 +19,7 @@ from .formats import recordings, suffix_of
 from .options import ReadOptions
 from .remarks import RemarkLog
 from .resampling import combine
-from .spectrum import Axis, NoSpectraError, Recording, Spectra, Unreadable
+from .spectrum import Axis, NoSpectraError, Recording, ResultsError, Spectra, Unreadable
 from .tables import read_live
 from .tables.text import CHUNK, chunks
 
@@ -101,7 +101,8 @@ def _read_entry(
             raise RamanError("has an axis but no intensities")
     except Exception as error:  # Libraries fail on damaged files in every way, and one file must not stop the rest.
         name = os.path.basename(entry.path).lower()  # noqa: PTH119
-        harmless = NOTES_NAME.search(name) or not SPECTRA_SUFFIX.fullmatch(suffix_of(name))
+        other_kind = NOTES_NAME.search(name) or not SPECTRA_SUFFIX.fullmatch(suffix_of(name))
+        harmless = other_kind or isinstance(error, ResultsError)
         if harmless and not entry.listed and not index and isinstance(error, NoSpectraError):
             strays.append(entry.path)
         else:

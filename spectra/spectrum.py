@@ -125,6 +125,10 @@ class NoSpectraError(RamanError):
     """A file holds nothing like a spectrum. In a folder, it may be a stray."""
 
 
+class ResultsError(NoSpectraError):
+    """A file holds the results of an earlier run, which people save beside their spectra."""
+
+
 @dataclass
 class Recording:
     """Spectra as their file stores them: what every reader yields."""

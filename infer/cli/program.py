@@ -80,7 +80,11 @@ class DefaultCommand(Command):
         if args and (module := self.subcommands().get(args[0])):
             command: Command = import_module(module).command
             return command.make_context(f"{info_name} {args[0]}", args[1:], parent, **extra)
-        return super().make_context(info_name, args, parent, **extra)
+        ctx = super().make_context(info_name, args, parent, **extra)
+        paths = next(ctx.params[str(each.name)] for each in self.params if isinstance(each, click.Argument))
+        if not ctx.resilient_parsing and paths[0] in self.subcommands() and not os.path.lexists(paths[0]):
+            raise click.UsageError(f"{paths[0]} must come before any option: {info_name} {paths[0]} ...", ctx)
+        return ctx
 
     def invoke(self, ctx: click.Context) -> int:
         return super().invoke(ctx) if ctx.command is self else int(ctx.command.invoke(ctx))

@@ -14,7 +14,7 @@ from ramankit.errors import RamanError
 from ..limits import MAX_NUMBERS, check_expansion
 from ..options import ReadOptions
 from ..spectrum import Recording
-from ..tables import read_table
+from ..tables import read_table, refuse_results
 from ..tables.text import HEAD, chunks
 from .parts import read_parts
 
@@ -23,8 +23,14 @@ CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d+)""")
 
 
 def read(path: str, options: ReadOptions) -> Iterator[Recording]:
-    parts = ((name, _read_sheet(text, options)) for name, text in sheets(path) if text.strip())
-    return read_parts("sheet", parts, options)
+    def parts() -> Iterator[tuple[str, Iterator[Recording]]]:
+        for number, (name, text) in enumerate(sheets(path)):
+            if number == 0:  # A workbook of results has other sheets of numbers too.
+                refuse_results(text)
+            if text.strip():
+                yield name, _read_sheet(text, options)
+
+    return read_parts("sheet", parts(), options)
 
 
 def _read_sheet(text: bytes, options: ReadOptions) -> Iterator[Recording]:

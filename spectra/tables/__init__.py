@@ -1,16 +1,24 @@
 """Spectra in text: a table with one spectrum a row, or with spectra down its columns."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
 from ..options import ReadOptions
-from ..spectrum import NoSpectraError, Recording
+from ..spectrum import NoSpectraError, Recording, ResultsError
 from .columns import read_columns
 from .dialect import sniff
 from .layout import find_header
 from .plain import read_plain
 from .rows import read_rows
 from .text import HEAD
+
+RESULTS_HEADING = re.compile(rb"\W*(check\W+)?(source\W+index|(file|group|folder)\W+spectra)\W[^\n]*\bbest_match\b")
+
+
+def refuse_results(head: bytes) -> None:
+    if RESULTS_HEADING.match(head[:1000]):
+        raise ResultsError("holds ramankit's results, and no spectra")
 
 
 def read_table(chunks: Iterator[bytes], options: ReadOptions) -> Iterator[Recording]:
@@ -24,6 +32,7 @@ def read_table(chunks: Iterator[bytes], options: ReadOptions) -> Iterator[Record
             return iter([plain])
     if not head or head.isspace():
         raise NoSpectraError("the file is empty")
+    refuse_results(head)
     dialect = sniff(head, options)
     header = find_header(head, dialect, options)
     if header is None:

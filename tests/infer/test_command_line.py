@@ -135,3 +135,8 @@ def test_the_documented_line_sets_up_bash():
     script = """eval "$(_RAMAN_INFER_COMPLETE=bash_source raman-infer)"
 COMP_WORDS=(raman-infer insp) COMP_CWORD=1; _raman_infer_completion raman-infer; echo $COMPREPLY"""
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout == "inspect\n"
+
+
+def test_a_subcommand_after_an_option_is_not_taken_for_a_file(infer):
+    status, _, said = infer("--model", "a.onnx", "evaluate", "a.csv")
+    assert status == 2 and "evaluate must come before any option" in said

@@ -290,3 +290,17 @@ def test_a_workbook_never_replaces_an_input_or_is_left_unfinished(model, samples
     monkeypatch.setattr(Classifier, "predict", interrupt)
     assert infer(samples, "--model", model, "-o", path)[0] == 130
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("options", [("a.csv",), ("a.txt",), ("a.xlsx",), ("a.csv", "--by", "file")])
+def test_results_beside_the_spectra_are_passed_over(model, samples, tmp_path, infer, options):
+    write(tmp_path / "in.csv", read(samples)[:2])
+    status, _, said = infer(tmp_path, "--model", model, "-o", tmp_path / options[0], *options[1:])
+    assert status == 0 and "passed over" not in said
+    status, _, said = infer(tmp_path, "--model", model)
+    assert status == 0 and f"without spectra: {options[0]}" in said and "2 spectra on" in said
+    assert "holds ramankit's results" in infer(tmp_path / options[0], "--model", model)[2]
+
+
+def test_a_table_under_a_pictures_name_gets_a_hint(model, samples, tmp_path, infer):
+    assert "did you mean --plot?" in infer(samples, "--model", model, "-o", tmp_path / "a.png")[2]

@@ -100,8 +100,17 @@ def test_any_answers_can_be_described(rows):
 def test_of_a_library_of_many_classes_only_the_weakest_are_listed():
     y_true = np.arange(0, 6000, 20)
     evaluation = scored(y_true, np.where(y_true == 5000, 7, y_true), classes=6000)
-    rows = [line.split()[0] for line in describe(evaluation).splitlines() if line[1:2].isdigit()]
+    by_class = describe(evaluation).partition("commonest mistakes")[0]
+    rows = [line.split()[0] for line in by_class.splitlines() if line[1:2].isdigit()]
     assert (rows[0], len(rows)) == ("c5000", 32)
     scores = as_json(evaluation)
     assert scores["confusion_matrix"] is None
     assert scores["mistakes"] == [{"label": "c5000", "best_match": "c7", "spectra": 1}]
+
+
+def test_a_matrix_too_wide_for_the_terminal_gives_way_to_the_mistakes():
+    y_pred = np.array([1, *range(1, 20)])
+    classes = [f"material-{n}" for n in range(20)]
+    text = describe(Evaluation(classes, np.arange(20), np.eye(20)[y_pred], y_pred, np.zeros(20), None))
+    assert max(map(len, text.splitlines())) <= 120
+    assert text.splitlines()[-1].split() == ["material-0", "material-1", "1"]
