@@ -79,7 +79,7 @@ def command(
         log.warning("%s was trained on simulated spectra; do not rely on it for real samples", model)
     expected = None if expect is None else expected_class(expect, classifier.card.classes)
     plot = report.Plot(picture, classifier.card) if picture else None
-    reasons = report.AnswerReport(page, classifier, top or 0) if page else None
+    reasons = report.AnswerReport(page, classifier, top or 0, expected) if page else None
 
     totals, results = Counter[str](dict.fromkeys(STATUSES, 0)), Counter[str]()
     finished = False
@@ -115,7 +115,7 @@ def command(
     if plot:
         plot.save()
     if reasons:
-        reasons.save([(f"checked as {expected}", _tally(results))] if results else [])
+        reasons.save()
     if not finished:
         return 130
     if expected is not None:

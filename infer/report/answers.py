@@ -9,6 +9,7 @@ import numpy as np
 
 from ramankit.errors import UsageError
 from ramankit.files import StrPath
+from ramankit.infer.checks import Check, check
 from ramankit.infer.classifier import Classifier
 from ramankit.infer.predictions import Prediction, Predictions
 from ramankit.infer.report.overlay import Overlay, Overlays
@@ -42,20 +43,26 @@ class Case(NamedTuple):
     answer: Prediction
     spectrum: Spectra
     certainty: float
+    check: Check | None
 
 
 class AnswerReport:
-    """Collects answers block by block, and keeps only the counts and the spectra that the page will draw."""
+    """Collects answers block by block, and keeps only the counts and the spectra that the page will draw.
 
-    def __init__(self, path: StrPath, classifier: Classifier, top: int = 0) -> None:
+    With an `expected` label, each spectrum shows its check, and those that fail come first.
+    """
+
+    def __init__(self, path: StrPath, classifier: Classifier, top: int = 0, expected: str | None = None) -> None:
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise UsageError(f"{path}: a report's name must end in .html")
-        self.path, self.classifier, self.hits = path, classifier, top or HITS
+        self.path, self.classifier, self.hits, self.expected = path, classifier, top or HITS, expected
         self.causes: Counter[int] = Counter()
         self.pure = np.zeros(len(classifier.card.classes), np.int64)
         self.mixed = np.zeros_like(self.pure)
         self.first: list[Case] = []
         self.doubtful: dict[int, list[Case]] = defaultdict(list)
+        self.failed: list[Case] = []
+        self.checks: Counter[str] = Counter()
         self.unreadable: list[Unreadable] = []
         self.unreadable_count = 0
 
@@ -63,6 +70,8 @@ class AnswerReport:
         if isinstance(predictions, Unreadable):
             self.unreadable = [*self.unreadable, predictions][:TABLED]
             self.unreadable_count += 1
+            if self.expected:
+                self.checks["inconclusive"] += 1
             return
         causes, verdicts = predictions.causes, predictions.class_index
         self.causes.update(causes.tolist())
@@ -72,11 +81,17 @@ class AnswerReport:
             self.mixed += (predictions.outputs["shares"][mixtures] > 0).sum(0)
             certainty[mixtures] = 1 - predictions.outputs["unexplained"][mixtures]  # No one class should be probable.
 
+        checks = check(predictions, self.expected) if self.expected else []
+
         def case(row: int) -> Case:
             answer = predictions[row]
             hits = () if answer.status == "invalid" else predictions.matches(row, self.hits)
-            return Case(answer._replace(matches=hits), predictions.spectra.take([row]), certainty[row])
+            spectrum = predictions.spectra.take([row])
+            return Case(answer._replace(matches=hits), spectrum, certainty[row], checks[row] if checks else None)
 
+        failed = [row for row, (result, _) in enumerate(checks) if result == "fail"]
+        self.failed += map(case, failed[: ALL_SHOWN - len(self.failed)])
+        self.checks.update(result for result, _ in checks)
         self.first += map(case, range(len(predictions))[: ALL_SHOWN - len(self.first)])
         for cause in np.unique(causes).tolist():
             rows, kept = np.flatnonzero(causes == cause), self.doubtful[cause]
@@ -89,10 +104,12 @@ class AnswerReport:
         """`scores` are named figures to show at the top, and `notes` are warnings."""
         card, total = self.classifier.card, self.causes.total()
         overlays = Overlays(card)
-        sections = [("", total, self.first)]
+        sections = [("", total, sorted(self.first, key=lambda case: not case.check or case.check.result != "fail"))]
         if total > ALL_SHOWN:
             order = [cause for cause in dict.fromkeys([*HEADINGS, *self.causes]) if self.causes[cause]]
             sections = [(HEADINGS.get(Cause(c), CAUSES[c]), self.causes[c], self.doubtful[c]) for c in order]
+            if self.failed:
+                sections.insert(0, (f"Failed as {self.expected}", self.checks["fail"], self.failed))
         statuses: dict[str, Counter[str]] = defaultdict(Counter)
         for cause, count in self.causes.most_common():
             statuses[STATUS_OF_CAUSE[cause]][CAUSES[cause]] = count
@@ -107,6 +124,8 @@ class AnswerReport:
             scores=scores,
             notes=notes,
             statuses=statuses,
+            checks=self.checks,
+            expected=self.expected,
             materials=[(card.classes[n], self.pure[n], self.mixed[n]) for n in found[:TABLED]],
             untabled=len(found[TABLED:]),
             unreadable=self.unreadable,
@@ -116,7 +135,7 @@ class AnswerReport:
         )
 
 
-def _drawn(case: Case, overlays: Overlays) -> tuple[Prediction, Overlay]:
+def _drawn(case: Case, overlays: Overlays) -> tuple[Prediction, Overlay, Check | None]:
     answer = case.answer
     runners_up = [] if answer.status == "mixture" else [hit.label for hit in answer.matches[1 : 1 + RUNNERS_UP]]
-    return answer, overlays.of(case.spectrum, answer, runners_up)
+    return answer, overlays.of(case.spectrum, answer, runners_up), case.check

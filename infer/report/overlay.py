@@ -26,7 +26,7 @@ LISTED_BANDS = 6
 
 
 class Overlay(NamedTuple):
-    """Curves on one axis, in units of the spectrum's tallest band."""
+    """Curves on one axis, in units of the spectrum's tallest band; less, if it is mostly noise."""
 
     axis: Floats
     measured: Floats  # Baseline-corrected, unless the spectrum is invalid
@@ -57,7 +57,7 @@ class Overlays:
         if len(axis) < 2 or not np.ptp(measured) > 0:
             return _as_measured(spectrum)
         measured -= np.quantile(measured, 0.2)  # The baseline runs along the bottom of the noise.
-        measured /= max(measured.max(), 1e-9)
+        measured /= max(measured.max(), -9 * np.quantile(measured, 0.005), 1e-9)  # Or noise dips into the next curve.
         shift = answer.axis_shift or 0
         fitted = self._fit(axis - shift, measured, [part.label for part in answer.components] or [answer.best_match])
         others = {name: self._fit(axis - shift, measured, [name]).get(name) for name in runners_up}

@@ -58,6 +58,11 @@ def test_a_foreign_band_is_named_but_not_a_shifted_or_taller_one(classifier):
     assert np.interp([500, 512], overlay.axis, overlay.total) == pytest.approx([0.08, 0.75], abs=0.05)
 
 
+def test_noise_stays_clear_of_the_curve_below(classifier):
+    predictions = answered(np.random.default_rng(0).normal(size=bands(500).shape), [Cause.NO_SIGNAL])
+    assert Overlays(classifier.card).of(predictions.spectra, predictions[0]).measured.min() > -0.3
+
+
 def test_a_mixture_is_drawn_over_its_fitted_components(classifier, tmp_path):
     predictions = answered(bands(500, 900) + 0.4 * bands(700, 1300), [Cause.MIXTURE])
     overlay = Overlays(classifier.card).of(predictions.spectra, predictions[0])
@@ -127,3 +132,15 @@ def test_a_map_draws_substrate_mixtures_and_unknown_particles_apart(classifier, 
     colours = [to_rgba(plot.VERDICTS[verdict][1]) for verdict in (plot.NO_SIGNAL, -1, plot.MIXTURE)]
     areas = np.array([(np.abs(pixels - colour).max(2) < 0.01).sum() for colour in colours])
     assert areas / areas[-1] == pytest.approx([3, 2, 1], rel=0.1)
+
+
+@pytest.mark.parametrize("count", [3, 50])
+def test_a_sure_answer_that_is_not_the_expected_one_is_shown_first_as_a_failure(classifier, tmp_path, count):
+    predictions = answered(bands(500, 900), [Cause.NONE] * count)
+    predictions.probabilities[-1], predictions.class_index[-1] = [0, 1, 0, 0], 1
+    report = AnswerReport(tmp_path / "r.html", classifier, expected="<b>")
+    report.add(predictions)
+    report.save()
+    text = text_of(tmp_path / "r.html")
+    assert f"pass {count - 1} as <b> fail 1 as <b>" in text and " ok " not in text
+    assert text.index(f"fail is =1+1, not <b> in.csv #{count - 1} ") < text.index("pass <b> in.csv")
