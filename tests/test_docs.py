@@ -91,6 +91,7 @@ def files(tmp_path_factory):
     for name, row in {"references/PE": pe, "references/PET": pet, "references/Lactose": pp, "sample": pe}.items():
         save(folder / f"{name}.txt", columns(AXIS, row))
     save(folder / "delivery/drum.txt", columns(AXIS, polymers(1, 22).intensities[2]))
+    save(folder / "more/PS.txt", columns(AXIS, simulate_polymers(1, materials=["PS"], axis=AXIS).intensities[0]))
     header = struct.pack("<BBBbIddIB", 0, 0x4B, 0, -128, len(AXIS), AXIS[0], AXIS[-1], 1, 13).ljust(512, b"\0")
     (folder / "sample.spc").write_bytes(header + struct.pack("<xb30x", -128) + pet.astype("<f4").tobytes())
     for name in ("map.wdf", "filter.wdf"):
@@ -152,3 +153,13 @@ def test_commands_in_the_prose_have_the_options_named(page):
             command = COMMANDS[program].make_context(program, arguments[:1], resilient_parsing=True).command
             known = {flag for option in command.params for flag in option.opts + option.secondary_opts}
             assert {word for word in arguments if re.match(r"--?\w", word)} <= known | {"--help"}, line
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], target
