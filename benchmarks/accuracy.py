@@ -18,7 +18,7 @@ from ramankit.spectra import Spectra, read
 from ramankit.train import fit
 
 SEEDS = (0, 1, 2)
-ROBUST = {"default": {}, "linear": {"model": "linear"}}
+ROBUST = {"robust": {}, "linear": {"model": "linear"}}
 PAPER = {name: {"recipe": "paper", "model": name, "batch_size": 32, "lr": 1e-3} for name in ("sanet", "deepcnn")}
 TESTS = {
     "polymers": ["summer", "785nm", "field", "other_lab"],

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ramankit.export import Checkpoint
-from ramankit.rules import MIN_COVERAGE
+from ramankit.rules import MIN_COVERAGE, PARTIAL_COVERAGE
 from ramankit.train import paper
 from ramankit.train.data import Labelled
 from ramankit.train.library import recipe as library
@@ -22,7 +22,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "robust": Recipe(robust.train, robust.MIN_COVERAGE),
+    "robust": Recipe(robust.train, PARTIAL_COVERAGE),
     "paper": Recipe(paper.train),
     "library": Recipe(library.train, min_coverage=0.3, fewest_classes=1, most_classes=20_000),
 }

@@ -15,20 +15,19 @@ from ramankit.models.preprocessing.features import Preprocessing
 from ramankit.models.preprocessing.snv import snv
 from ramankit.models.scorer import Scorer, Scores
 
-CUTS = (0, 1 / 6, 2 / 6, 3 / 6, 4 / 6)  # Shares of the range missing at one end, for which weights are kept
+MISSING = (0, 1 / 6, 2 / 6, 3 / 6, 4 / 6)  # Shares of the range missing at one end, for which weights are kept
 
-# Powers of the similarity. Beside networks it is lenient, as noise and pigments lower the similarity too. It rises
-# with the share of the range that is missing, because over a few bands toluene can pass for polystyrene.
-LENIENT, STRICTER = 0.4, 2.4
+SIMILARITY_POWER = 0.4  # Lenient where networks judge too, as noise and pigments also lower the similarity
+POWER_PER_MISSING = 2.4  # Stricter on part of the range: over a few bands, toluene can pass for polystyrene.
 
 
 class Evidence(NamedTuple):
     """All that is known of spectra before the members are weighted."""
 
     logits: Tensor  # [batch, members, classes]
-    support: Tensor | None  # From the member that knows synthetic outliers, if there is one
+    open_set: Tensor | None  # The mean over the members that give one
     similarities: Tensor
-    cuts: Tensor
+    missing_ends: Tensor  # [batch, 2]: shares of the range
     axis_shift: Tensor
 
 
@@ -43,7 +42,7 @@ class Ensemble(Scorer):
         self.preprocessing = Preprocessing(points, step, classes, references)
         self.members = NamedModules[Member]({name: MEMBERS[name].build(self.sizes) for name in members})
         # The factor on each member's logits, by what is missing at the low end and at the high end
-        self.weights: Tensor = nn.Buffer(torch.ones(len(CUTS), len(CUTS), len(members)))
+        self.weights: Tensor = nn.Buffer(torch.ones(len(MISSING), len(MISSING), len(members)))
         self.similarity_range: Tensor = nn.Buffer(torch.tensor([0.0, 1.0]))  # From wholly foreign to familiar
 
     def forward(self, scaled: Tensor) -> Scores:
@@ -57,34 +56,36 @@ class Ensemble(Scorer):
         features = self.preprocessing(scaled)
         votes = [member(features) for member in self.members.values()]
         logits = torch.cat([vote.logits for vote in votes], 1).reshape(-1, len(votes), self.sizes.classes)
-        support = next((vote.support for vote in votes if vote.support is not None), None)
-        return Evidence(logits, support, features.similarities, features.cuts, features.axis_shift)
+        given = [vote.open_set for vote in votes if vote.open_set is not None]
+        open_set = torch.stack(given).mean(0) if len(given) > 1 else next(iter(given), None)
+        return Evidence(logits, open_set, features.similarities, features.cuts, features.axis_shift)
 
     def combine(self, evidence: Evidence) -> Scores:
         """A spectrum is familiar as far as it correlates with the class that it is taken for, and the networks agree.
 
         Agreement is the Bhattacharyya coefficient, squared. Where all hesitate between the same classes, it is high.
         """
-        logits = (self._weights(evidence.cuts)[:, None] @ evidence.logits).flatten(1)
+        logits = (self._weights(evidence.missing_ends)[:, None] @ evidence.logits).flatten(1)
         probabilities, (foreign, familiar) = logits.softmax(1), self.similarity_range.tolist()
         similarity = (probabilities * evidence.similarities).sum(1)
         familiarity = ((similarity - foreign) / (familiar - foreign)).clamp(1e-6, 1)
-        familiarity = familiarity ** (STRICTER * evidence.cuts.sum(1) + (1 if evidence.support is None else LENIENT))
-        if evidence.support is not None:
-            agreement = (probabilities * evidence.support + 1e-12).sqrt().sum(1)
+        power = 1 if evidence.open_set is None else SIMILARITY_POWER
+        familiarity = familiarity ** (POWER_PER_MISSING * evidence.missing_ends.sum(1) + power)
+        if evidence.open_set is not None:
+            agreement = (probabilities * evidence.open_set + 1e-12).sqrt().sum(1)
             familiarity = familiarity * agreement * agreement
         return Scores(logits, (1 - familiarity).clamp(0, 0.9999), evidence.similarities, evidence.axis_shift)
 
-    def _weights(self, cuts: Tensor) -> Tensor:
+    def _weights(self, missing_ends: Tensor) -> Tensor:
         """[batch, members], by bilinear interpolation."""
-        nearness = (1 - (cuts[:, :, None] / CUTS[1] - torch.arange(len(CUTS))).abs()).relu()
+        nearness = (1 - (missing_ends[:, :, None] / MISSING[1] - torch.arange(len(MISSING))).abs()).relu()
         low, high = torch.split(nearness, 1, 1)
         return (low.transpose(1, 2) * high).flatten(1) @ self.weights.flatten(0, 1)
 
     def folded(self) -> Scorer:
         folded = deepcopy(self)
         for member in folded.members.values():
-            member.fold_for_export()
+            member.fuse_layers()
         return folded
 
     def cost(self) -> Cost:

@@ -27,7 +27,8 @@ class Sizes(NamedTuple):
 
 class Vote(NamedTuple):
     logits: Tensor  # [batch, classes]
-    support: Tensor | None = None  # [batch, classes]: probabilities, whose sum falls short of 1 for a foreign spectrum
+    # [batch, classes]: probabilities from a softmax that also has an outlier class, so they sum to less than 1
+    open_set: Tensor | None = None
 
 
 class TrainingSet(Protocol):
@@ -73,7 +74,7 @@ class Member(nn.Module):
     def start_from(self, pretrained: Self, fold: int) -> None:
         """Called before `fit`, with the same member of the model being adapted."""
 
-    def fold_for_export(self) -> None:
+    def fuse_layers(self) -> None:
         """Rearrange in place for ONNX runtimes, leaving the function as it is."""
 
     def cost(self) -> Cost:

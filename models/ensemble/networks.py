@@ -44,7 +44,7 @@ class Networks(Member):
         self.networks = Modules(*(network for member in fold_members for network in member.networks))
         self.fit(data)
 
-    def fold_for_export(self) -> None:
+    def fuse_layers(self) -> None:
         self.networks = Modules(*(network.folded() for network in self.networks))
 
     def cost(self) -> Cost:

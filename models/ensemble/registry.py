@@ -13,18 +13,19 @@ from ramankit.models.ensemble.networks import Networks
 LOCAL_SNV, SQRT_SNV = attrgetter("binned_local_snv"), attrgetter("binned_sqrt_snv")
 
 
-class Entry(NamedTuple):
+class MemberSpec(NamedTuple):
     build: Callable[[Sizes], Member]
-    prior: tuple[float, float]  # Its weight where the classes have bands of their own, and where they differ subtly
+    # Its share of the default ensemble in percent: where classes have bands of their own, and where they differ subtly
+    prior: tuple[float, float]
     used_by: tuple[str, ...] = ("blend",)  # The default, "linear", or "network" for any one that the user names
-    fading: float = 1  # On part of the range, its weight falls with this power of the coverage.
+    coverage_power: float = 1  # On part of the range, its weight falls with this power of the coverage.
 
 
 MEMBERS = {
-    "networks": Entry(Networks, (48, 25), ("blend", "network"), fading=0),
-    "local_snv_kernel": Entry(partial(KernelRidge, LOCAL_SNV), (10, 23), fading=6),
-    "sqrt_snv_kernel": Entry(partial(KernelRidge, SQRT_SNV), (22, 18), fading=6),
-    "sqrt_snv_neighbour": Entry(partial(NearestNeighbour, SQRT_SNV), (10, 12)),
-    "local_snv_lda": Entry(partial(Discriminant, LOCAL_SNV), (10, 22), ("blend", "linear")),
-    "sqrt_snv_lda": Entry(partial(Discriminant, SQRT_SNV), (8, 8), ("linear",)),
+    "networks": MemberSpec(Networks, (48, 25), ("blend", "network"), coverage_power=0),
+    "local_snv_kernel": MemberSpec(partial(KernelRidge, LOCAL_SNV), (10, 23), coverage_power=6),
+    "sqrt_snv_kernel": MemberSpec(partial(KernelRidge, SQRT_SNV), (22, 18), coverage_power=6),
+    "sqrt_snv_neighbour": MemberSpec(partial(NearestNeighbour, SQRT_SNV), (10, 12)),
+    "local_snv_lda": MemberSpec(partial(Discriminant, LOCAL_SNV), (10, 22), ("blend", "linear")),
+    "sqrt_snv_lda": MemberSpec(partial(Discriminant, SQRT_SNV), (8, 8), ("linear",)),
 }

@@ -19,7 +19,7 @@ NARROW_SHARE = 0.3
 FAINTEST = 0.04  # Of the tallest band. A part with none taller shows nothing of the material.
 
 
-class Block(NamedTuple):
+class ExampleBlock(NamedTuple):
     inputs: Tensor
     targets: Tensor  # Class numbers start from 1 here; 0 is "none of these".
     sources: Tensor  # The row that each was made from
@@ -44,7 +44,7 @@ class Examples:
         self.augmenter, self.strength, self.prepare = augmenter, strength, prepare
         self.cumulative = (targets[rows].bincount()[targets[rows]].double() ** -0.5).cumsum(0).to(augmenter.device)
         self.first, self.last = measured_span(self.spectra)
-        self.kept: list[Block] = []
+        self.kept: list[ExampleBlock] = []
 
     def batches(self, allowed: Tensor, size: int) -> Iterator[Batch]:
         """Without end, and made only from the spectra that `allowed` marks."""
@@ -61,7 +61,7 @@ class Examples:
                 waiting = [part[size:] for part in waiting]
 
     @torch.no_grad()
-    def _block(self) -> Block:
+    def _block(self) -> ExampleBlock:
         augmenter, outliers = self.augmenter, int(OUTLIER_SHARE * BLOCK)
         draws = augmenter.uniform(BLOCK)[:, 0].double() * self.cumulative[-1]
         sources = self.rows[torch.searchsorted(self.cumulative, draws)]
@@ -72,7 +72,7 @@ class Examples:
         first, last = self._spans(sources)
         targets = targets * (cut(bands, first, last).amax(1) > FAINTEST * bands.amax(1))
         strength = self.strength * (augmenter.uniform(BLOCK) * 1.6 - 0.15).clamp(0, 1)
-        block = Block(
+        block = ExampleBlock(
             self.prepare(cut(augmenter.measure(bands, baseline, strength), first, last)).half(), targets, sources
         )
         if len(self.kept) < KEPT_BLOCKS:

@@ -39,6 +39,5 @@ def similarity_range(similarities: Tensor, targets: Tensor) -> Tensor:
     """
     own = similarities.gather(1, targets[:, None])[:, 0]
     rival, usual = similarities.scatter(1, targets[:, None], -1).amax(1).median(), own.median()
-    return torch.stack(
-        [rival.minimum(usual - 2 * (usual - own.quantile(0.1)) - 1e-3).clamp(min=0), usual.clamp(min=1e-3)]
-    )
+    far = usual - 2 * (usual - own.quantile(0.1)) - 1e-3
+    return torch.stack([rival.minimum(far).clamp(min=0), usual.clamp(min=1e-3)])

@@ -40,7 +40,7 @@ def references_per_class(targets: Tensor) -> int:
     return max(1, min(REFERENCES // len(counts), int(counts.max()) // 2))
 
 
-class Pool:
+class StageData:
     """All the spectra of one stage: the new ones, then a pretrained model's exemplars."""
 
     def __init__(self, data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> None:
@@ -94,19 +94,19 @@ class Pool:
         return min(max((correlation - DISTINCT) / (SUBTLE - DISTINCT), 0), 1)
 
 
-class Subset:
-    """Some rows of the pool, as the `TrainingSet` of one model. It starts by giving the alignment its references."""
+class TrainingRows:
+    """Some rows of the stage, as the `TrainingSet` of one model. It starts by giving the alignment its references."""
 
-    def __init__(self, pool: Pool, model: Ensemble, rows: Tensor, networks: int = 1) -> None:
-        self.pool, self.alignment, self.rows, self.networks = pool, model.preprocessing.alignment, rows, networks
-        self.targets, self.groups, self.replayed = pool.targets[rows], pool.groups[rows], pool.replayed[rows]
+    def __init__(self, stage: StageData, model: Ensemble, rows: Tensor, networks: int = 1) -> None:
+        self.stage, self.alignment, self.rows, self.networks = stage, model.preprocessing.alignment, rows, networks
+        self.targets, self.groups, self.replayed = stage.targets[rows], stage.groups[rows], stage.replayed[rows]
         alignment, shuffled = self.alignment, torch.randperm(len(rows))
         cells = (2 * self.targets + self.replayed)[shuffled]
         most = SPECTRA_PER_REFERENCE * alignment.size
         self.sample = torch.cat([shuffled[cells == cell][:most] for cell in cells.unique()])  # Places in `rows`
         local_snv = self._imputed(self.sample, lambda features: (features.local_snv, features.mask))
         band_passed = alignment.unshifted(local_snv)
-        self.clusters = [self._clusters(band_passed, target) for target in range(pool.classes)]
+        self.clusters = [self._clusters(band_passed, target) for target in range(stage.classes)]
         alignment.references.store(normalize(self._means(band_passed)))
 
     def features(self, normalisation: Normalisation) -> Tensor:
@@ -120,29 +120,29 @@ class Subset:
 
     def train(self, network: Network, inputs: Normalisation) -> None:
         """Half of a network's steps are on its fold, and half on all the spectra."""
-        pool, settings = self.pool, self.pool.settings
-        everything = torch.arange(len(pool.targets))
-        steps = networks.usual_steps(len(pool.balanced(self.rows)), pool.classes, settings) / 2
-        if pool.pretrained and not settings.epochs:
+        stage, settings = self.stage, self.stage.settings
+        everything = torch.arange(len(stage.targets))
+        steps = networks.usual_steps(len(stage.balanced(self.rows)), stage.classes, settings) / 2
+        if stage.pretrained and not settings.epochs:
             steps *= ADAPTING_STEPS
-        batches = pool.examples(inputs).batches(
+        batches = stage.examples(inputs).batches(
             torch.isin(everything, self.rows), settings.batch_size or networks.BATCH_SIZE
         )
         with progress.part(0.9 / self.networks):
             records = networks.train_network(network, batches, steps, settings)
-        pool.history += (record | {"stage": int(len(self.rows) == len(everything))} for record in records)
+        stage.history += (record | {"stage": int(len(self.rows) == len(everything))} for record in records)
 
     @cached_property
     def _augmented(self) -> tuple[list[Features], Tensor]:
-        pool, rows = self.pool, self.pool.balanced(self.rows[self.sample])
-        chunks = [*pool.spectra[rows].split(CHUNK), *map(pool.augmented, rows.repeat(AUGMENTED_COPIES).split(CHUNK))]
-        return list(map(pool.preprocessing.unaligned, chunks)), pool.targets[rows].repeat(1 + AUGMENTED_COPIES)
+        stage, rows = self.stage, self.stage.balanced(self.rows[self.sample])
+        chunks = [*stage.spectra[rows].split(CHUNK), *map(stage.augmented, rows.repeat(AUGMENTED_COPIES).split(CHUNK))]
+        return list(map(stage.preprocessing.unaligned, chunks)), stage.targets[rows].repeat(1 + AUGMENTED_COPIES)
 
     def _imputed(self, places: Tensor, values_and_mask: Callable[[Features], tuple[Tensor, Tensor]]) -> Tensor:
         """What a spectrum lacks is filled with its class's mean; or with everyone's, if its whole class lacks it."""
-        chunks = self.pool.features(self.rows[places])
+        chunks = self.stage.features(self.rows[places])
         values, mask = map(torch.cat, zip(*map(values_and_mask, chunks), strict=True))
-        targets, zeros = self.targets[places], torch.zeros(self.pool.classes, values.shape[1])
+        targets, zeros = self.targets[places], torch.zeros(self.stage.classes, values.shape[1])
         sums, counts = zeros.index_add(0, targets, values), zeros.index_add(0, targets, mask)
         means = (sums + 1e-3 * sums.sum(0) / counts.sum(0).clamp(min=1)) / (counts + 1e-3)
         return values + (1 - mask) * means[targets]
