@@ -57,6 +57,6 @@ class BandNet(Network):
 
 
 class SmallBandNet(BandNet):
-    """Half the arithmetic and the weights. In the default ensemble it is as accurate."""
+    """Half the arithmetic and the weights. The default ensemble has three."""
 
     widths, taps, strides = (32, 48, 32), (25, 5, 5), (8, 2, 2)
