@@ -52,11 +52,12 @@ def scores(checkpoint, spectra):
 
 def main(data, out):
     unknown, found, seconds = read(Path(data) / "polymers/unknown.csv.gz"), defaultdict(lambda: defaultdict(list)), []
-    refused = defaultdict(list)
+    refused, sizes = defaultdict(list), {}
     for task, tests in TESTS.items():
         for test, seed in ((test, seed) for test in tests for seed in SEEDS):
             spectra, name = read(Path(data) / task / f"test_{test}.csv.gz"), f"{task}, {test.replace('_', ' ')}"
             model = Checkpoint.load(Path(out) / f"robust.{task}.{seed}.pt")
+            sizes[name] = len(spectra[1::2])
             found[name]["before"].append(scores(model, spectra[1::2]))
             for condition, new in conditions(spectra[::2], unknown, np.random.default_rng(seed)).items():
                 start = perf_counter()
@@ -67,7 +68,7 @@ def main(data, out):
                 if task == "polymers":
                     refused[condition].append([100 - scores(each, unknown)[1] for each in (model, adapted.checkpoint_)])
 
-    rows, errors = [], np.zeros(2)
+    rows, errors = [], np.zeros((2, 2))
     for name, results in found.items():
         before, after, *poor = (np.mean(values, 0) for values in results.values())
         changes = [f"{each[0] - before[0]:+.1f}" for each in poor]
@@ -75,10 +76,12 @@ def main(data, out):
         rows.append(
             [name, *(f"{a:.1f} → {b:.1f}" for a, b in zip(before, after, strict=True)), *changes, f"{worst:.1f}"]
         )
-        errors += 100 - np.array([before[0], after[0]])
+        errors += np.outer([1, sizes[name] / 100], [100 - before[0], 100 - after[0]])
     headings = ["", "accuracy", "answered", "wrong label", *list(results)[2:], "wrong label, at worst"]
     replace_table("adapting.md", "unlabelled", markdown(headings, rows))
-    print(f"error rates, summed: {errors[0]:.1f} to {errors[1]:.1f}; longest adaptation {max(seconds):.1f} s")
+    print(
+        f"before and after: error rates {errors[0].round(1)}, errors {errors[1].round()}; at most {max(seconds):.1f} s"
+    )
     print("unknown polymers refused, before and after:", {key: np.mean(x, 0).round(1) for key, x in refused.items()})
 
 

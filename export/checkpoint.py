@@ -135,7 +135,8 @@ class Checkpoint:
         except (RamanError, PermissionError):
             raise
         except Exception as error:  # PyTorch's reader fails in many ways on a foreign file.
-            raise RamanError(f"{path}: is damaged, or is not a ramankit checkpoint (the .pt file)") from error
+            usual = Path(path).with_suffix(".pt").name if Path(path).suffix == ".onnx" else "the .pt file"
+            raise RamanError(f"{path}: is damaged, or is not a ramankit checkpoint ({usual})") from error
         if Path(path).suffix == ".pt":
             ModelFiles(Path(path).with_suffix(".onnx")).warn_if_mixed()
         return checkpoint

@@ -246,6 +246,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             classes = f"{counted(len(first.classes), 'class', 'classes')} ({diagnostics.some(first.classes)})"
             job = "building a library" if is_library else f"training on {choose_device(settings.device).type}"
             log.info("%s in %s, %.0f to %.0f cm-1; %s", spectra, classes, *first.axis[[0, -1]], job)
+            if self.pretrained and (added := first.classes[len(self.pretrained.card.classes) :]):
+                log.info("new to the model: %s", diagnostics.some(added))
             self._warn(warnings + ([] if is_library else diagnostics.data_warnings(marked)))
         with progress.shown(settings.progress, "building" if is_library else "training"):
             trained = recipe.train(marked, settings, self.pretrained)
