@@ -88,7 +88,8 @@ class Scales(nn.Module):
         )
         if self.training:
             count, mean = len(x) * self.positions, means.mean(0)
-            variance = (SumOfSquares.apply(x, *kernels) / count - mean.square()).clamp(min=0)
+            squares = SumOfSquares.apply(x, *kernels)  # type: ignore[no-untyped-call]
+            variance = (squares / count - mean.square()).clamp(min=0)
             track(self.norm, mean, variance * count / (count - 1))
         else:
             mean, variance = cast(Tensor, self.norm.running_mean), cast(Tensor, self.norm.running_var)
