@@ -1,14 +1,15 @@
 """The known components of a spectrum, and their shares of its signal.
 
 Non-negative least squares (NNLS) proposes components. Its residual shows how far each part of the spectrum can be
-trusted. A weighted fit then gives each component a t statistic, and those that stand out from both the noise and the
-other components' misfit are kept. docs/mixtures.md says how the constants were chosen.
+trusted. A weighted fit then gives each component a t statistic, which counts for more the more bands it rests on and
+the better these fit. docs/mixtures.md says how the constants were chosen.
 """
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from ramankit.models.decision import Mixture
 from ramankit.models.least_squares import nnls, ridge_inverse
@@ -19,20 +20,30 @@ CANDIDATES = MOST_COMPONENTS + 1  # One spare, for a wrong proposal
 MOST_FITTED_WHOLE = 128  # References. Of more, only a shortlist is fitted.
 SHORTLISTS = (8, 12)  # The references most like the spectrum, and those most like what they leave of it
 
-SHIFT_PENALTY = 0.1  # By how much a shift must lower the logarithm of the unexplained variance; twice that at 20 cm-1
+SHIFT_PENALTY = 0.1  # By how much a shift must raise the log odds of the explained variance; twice that at 20 cm-1
 INVERSE_TEMPERATURE = 30.0
 
-NOISE_WIDTH, BAND_WIDTH = 5.0, 1.5  # Features over which the residual's power and the fit's are averaged
-NOISE_FLOOR = 0.01  # Of the residual's mean power
-MISFIT_WEIGHT = 1.7  # Misfit counts for more than noise, because it is alike across a band.
-PRIOR_FLOOR, RIDGE = 0.01, 0.01
+REGION, MOST_REGIONS = 300.0, 16  # cm-1 over which the gain and the references' power may change
+BALANCE, BALANCE_FLOOR = 1.3, 0.66  # NNLS weighs a region by this negative power of the references' power there.
+GAIN_PRIOR = 0.06  # Of the fit's power. A region with less keeps a gain near 1.
 
-# More classes offer more chance fits, so both grow as a power of their number, between these two counts.
-HEIGHT_ERROR, LEAST_T = 0.09, 3.6
-FEW_CLASSES, MANY_CLASSES, GROWTH = 5, 2000, 0.2
-MIXTURE_MARGIN = 2.0  # The second component makes a spectrum a mixture, so it needs this much more t than the rest.
-EVIDENT = 3.0  # Times the least t, at which one component is plainly there whatever else is
-LEAKAGE = 0.01  # Of the largest amplitude: an error in every other, from band shapes that no reference quite has
+NOISE_WIDTH, NOISE_FLOOR = 17.0, 0.035  # cm-1 over which the residual's power is averaged, and a share of its mean
+FIRST_HEIGHT_ERROR, HEIGHT_ERROR = 0.88, 0.29  # Of a band's height, before the misfit is known and beside it
+PRIOR_WIDTH, PRIOR_FLOOR, RIDGE = 3.4, 0.016, 0.01
+
+# A t is as the fit gives it when it rests on 15 features 4 cm-1 apart, with 40% of their power unexplained.
+USUAL_SUPPORT, USUAL_SPACING, USUAL_MISMATCH = 15.0, 4.0, 0.4
+SUPPORT_POWER, MISMATCH_RATE = 0.55, 3.5
+
+LEAST_T = 5.8  # For the second component, which makes the spectrum a mixture, and for the third
+RANK_POWER = 0.58  # The more components are found, the likelier is another: the n-th needs (n - 2) ** -0.58 of that.
+# More classes offer more chance fits, so the limits and HEIGHT_ERROR grow as powers of their number in this range.
+FEW_CLASSES, MANY_CLASSES, T_GROWTH, ERROR_GROWTH = 5, 2000, 0.31, 0.1
+# So do foreign bands. The second component's limit grows with the share of features that stand out of the residual.
+CLUTTER_NOISE, CLUTTER_MISFIT = 5.0, 0.14  # In standard deviations, and of a band's height
+USUAL_CLUTTER, CLUTTER_RATE = 0.045, 8.9
+LEAST_FITTED = 0.12  # Of the spectrum's power. Noise or an unknown material fits less, and counts as all clutter.
+EVIDENT = 25.0  # Above the second component's limit: one component is plainly there, whatever else is.
 
 TOLERATED_MISFIT, TOLERATED_NOISE = 0.3, 3.5  # Of a band's height, and in standard deviations: not "unexplained"
 
@@ -41,7 +52,8 @@ class Fit(NamedTuple):
     """Of each row's candidate components."""
 
     classes: Tensor  # [batch, candidates], or [candidates] if that is all of them
-    t: Tensor  # [batch, 1, candidates]: the amplitude over its standard error
+    t: Tensor  # [batch, 1, candidates]: the amplitude over its standard error, adjusted for its bands
+    clutter: Tensor  # [batch, 1, 1]: the factor, from 1, by which foreign bands raise the second component's limit
     amplitudes: Tensor  # [batch, 1, candidates]
     components: Tensor  # [batch, candidates, features], of unit length
     spectrum: Tensor  # [batch, 1, features], of unit length
@@ -51,40 +63,61 @@ class Fit(NamedTuple):
 class Unmixer(nn.Module):
     """`size` references of `classes` materials, on an axis with `step` cm-1 between its points.
 
-    A second component needs a t above `mixture_t`, and any further one above `least_t`. Training may raise both.
+    A second component needs a t above `mixture_t`, and a third one above `least_t`. `leakage` is an error in every
+    amplitude, as a share of the largest, for materials whose own spectra vary. Training may raise all three.
     """
 
     def __init__(
-        self, points: int, step: float, classes: int, size: int, least_t: float = 0.0, mixture_t: float = 0.0
+        self,
+        points: int,
+        step: float,
+        classes: int,
+        size: int,
+        least_t: float = 0.0,
+        mixture_t: float = 0.0,
+        leakage: float = 0.0,
     ) -> None:
         super().__init__()
         self.points, self.step, self.class_count, self.bandpass = points, step, classes, BandPass(points, step)
         self.references = nn.Buffer(torch.zeros(size, self.bandpass.size, dtype=torch.int8))  # At any scale
         self.classes = nn.Buffer(torch.zeros(size, dtype=torch.int32))
-        crowding = (min(max(classes, FEW_CLASSES), MANY_CLASSES) / FEW_CLASSES) ** GROWTH
-        self.height_error, self.least_t = HEIGHT_ERROR * crowding, least_t or LEAST_T * crowding
-        self.mixture_t = mixture_t or self.least_t + MIXTURE_MARGIN
-        self.blur_noise, self.blur_bands = Blur(NOISE_WIDTH), Blur(BAND_WIDTH)
+        crowding = min(max(classes, FEW_CLASSES), MANY_CLASSES) / FEW_CLASSES
+        self.height_error, self.leakage = HEIGHT_ERROR * crowding**ERROR_GROWTH, leakage
+        usual = LEAST_T * crowding**T_GROWTH
+        self.least_t, self.mixture_t = least_t or usual, mixture_t or usual
+        self.blur = Blur(NOISE_WIDTH / self.bandpass.spacing)
         shifts = torch.tensor(SHIFTS)
         costs = SHIFT_PENALTY * ((shifts != 0) + (shifts / 20) ** 2)
         self.shift_prior = nn.Buffer(-INVERSE_TEMPERATURE * costs, persistent=False)
         self.fine_scale = nn.Buffer(
             (torch.arange(self.bandpass.size) < self.bandpass.fine_size).float(), persistent=False
         )
+        self.regions = nn.Buffer(self.bandpass.regions(REGION, MOST_REGIONS), persistent=False)
         self.identity = nn.Buffer(torch.eye(min(CANDIDATES, classes)), persistent=False)
 
-    def config(self) -> tuple[int, float, int, int, float, float]:
+    def config(self) -> tuple[int, float, int, int, float, float, float]:
         """The constructor's arguments."""
-        return self.points, self.step, self.class_count, len(self.references), self.least_t, self.mixture_t
+        shape = self.points, self.step, self.class_count, len(self.references)
+        return *shape, self.least_t, self.mixture_t, self.leakage
+
+    def macs(self) -> int:
+        """Multiply-accumulates for one spectrum, in its products and convolutions."""
+        counts = []
+        for rows in (1, 2):  # What the references alone cost, a runtime does once as it loads.
+            with torch.no_grad(), FlopCounterMode(display=False) as counter:
+                self(torch.zeros(rows, self.points))
+            counts.append(counter.get_total_flops())
+        return (counts[1] - counts[0]) // 2
 
     def forward(self, scaled: Tensor) -> Mixture:
         fit = self.fit(scaled)
-        ranked = fit.t.topk(min(CANDIDATES, self.class_count))[0]
-        second = ranked[..., 1:2]
-        least = torch.where(second > self.mixture_t, self.least_t, second)
-        if self.class_count > MOST_COMPONENTS:
-            least = least.maximum(ranked[..., MOST_COMPONENTS:])
-        amplitudes = torch.where(fit.t > least.relu(), fit.amplitudes, 0.0)
+        count = min(MOST_COMPONENTS, self.class_count)
+        ranked = fit.t.topk(count)[0]
+        limits = [0.0, 0.0, *(self.least_t * rank**-RANK_POWER for rank in range(1, count - 1))]
+        # The last component that passes its rank's limit carries those before it, as in Benjamini and Hochberg's test.
+        passed = (ranked > torch.tensor(limits)) & (ranked[..., 1:2] > self.mixture_t * fit.clutter)
+        first = ranked[..., :1]
+        amplitudes = torch.where(fit.t < torch.where(passed, ranked, first).amin(2, keepdim=True), 0.0, fit.amplitudes)
 
         # Those that were dropped leave their part to those that were kept.
         kept = amplitudes @ fit.components
@@ -96,11 +129,12 @@ class Unmixer(nn.Module):
         shares = (amplitudes / total).flatten(1)
         if fit.classes.dim() > 1:
             shares = shares.new_zeros(shares.shape[0], self.class_count).scatter(1, fit.classes, shares)
-        return Mixture(shares, (foreign / total).reshape(-1), (ranked[:, 0, 0] > EVIDENT * self.least_t))
+        return Mixture(shares, (foreign / total).reshape(-1), first.reshape(-1) > self.mixture_t + EVIDENT)
 
     def fit(self, scaled: Tensor) -> Fit:
         # The exporter cannot fold `clamp`, so the file keeps the bytes, and a runtime converts them as it loads.
         references, classes = unit(self.references.clamp(-127, 127).float()), self.classes.long()
+        balance = self._balance(references)
         shifted, measured = self.bandpass.shifted(scaled), self.bandpass.measured(scaled)
         if len(references) <= MOST_FITTED_WHOLE:
             spectrum = self._aligned(shifted, measured, references)
@@ -113,26 +147,41 @@ class Unmixer(nn.Module):
             members = members * (1 - members.tril(-1).amax(2, keepdim=True))  # One row for each class
 
         # A class's spectrum is its references as NNLS weighs them, or their mean if it has no use for them.
-        columns = references.transpose(-1, -2)
-        gram = references @ columns
-        weights = members * (nnls(gram, spectrum @ columns) + 1e-5)
+        balanced = references * balance
+        scales = power(balanced).rsqrt()
+        balanced = balanced * scales
+        gram, products = balanced @ balanced.transpose(-1, -2), spectrum @ (balanced * balance).transpose(-1, -2)
+        weights = members * scales.transpose(-1, -2) * (nnls(gram, products) + 1e-5)
         if int(members.shape[-2]) > CANDIDATES:
             best = weights.sum(2).topk(int(self.identity.shape[0]))[1]
             classes = classes[best] if classes.dim() == 1 else classes.gather(1, best)
             weights = weights.gather(1, best[:, :, None].expand(-1, -1, int(weights.shape[2])))
         components = weights @ references * measured
+        components = components * self._gain(self._total(components), spectrum)
         lengths = (self._diagonal(components @ components.transpose(1, 2)) + TINY).sqrt()
-        # NNLS took the unmeasured ends for zeros, and so made too little of a component with bands there.
-        amplitudes = self._diagonal(weights @ gram @ weights.transpose(1, 2)) / lengths
-        return self._weighted_fit(classes, amplitudes, components / lengths.transpose(1, 2), spectrum, measured)
+        return self._weighted_fit(classes, lengths, components / lengths.transpose(1, 2), spectrum, measured)
+
+    def _balance(self, references: Tensor) -> Tensor:
+        """Weights that keep the strongest regions, such as the C-H stretches, from deciding alone."""
+        fine = self.regions * self.fine_scale
+        local = (references * references).mean(0, keepdim=True) @ fine.T / fine.sum(1) @ self.regions
+        return (local / (local.mean() + TINY) + BALANCE_FLOOR) ** (-BALANCE / 2)
+
+    def _gain(self, fitted: Tensor, spectrum: Tensor) -> Tensor:
+        """How this detector's response differs from the references', smoothly along the axis."""
+        squares = fitted * fitted
+        prior = GAIN_PRIOR * squares.sum(2, keepdim=True) + TINY
+        return (
+            (((fitted * spectrum) @ self.regions.T).relu() + prior) / (squares @ self.regions.T + prior) @ self.regions
+        )
 
     def _aligned(self, shifted: Tensor, measured: Tensor, references: Tensor) -> Tensor:
         """The features at the shift that suits some reference best. The choice is soft, so rounding cannot flip it."""
         fine = unit(references[..., : self.bandpass.fine_size]).transpose(-1, -2)
         best = (shifted @ fine).amax(2)[:, None]
         # A shift changes the power little, except where it moves a band past an end.
-        unexplained = (1.01 - best * best / power(shifted[:, :1])).clamp(min=0.01)
-        chances = (self.shift_prior - INVERSE_TEMPERATURE * unexplained.log()).softmax(2)
+        explained = (best * best / power(shifted[:, :1])).clamp(1e-3, 1.0)
+        chances = (self.shift_prior + INVERSE_TEMPERATURE * (explained / (1.01 - explained)).log()).softmax(2)
         return unit(self.bandpass.both_scales(chances @ shifted) * measured)
 
     def _shortlist(self, shifted: Tensor, measured: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
@@ -148,31 +197,63 @@ class Unmixer(nn.Module):
     def _weighted_fit(
         self, classes: Tensor, amplitudes: Tensor, components: Tensor, spectrum: Tensor, measured: Tensor
     ) -> Fit:
-        fitted = amplitudes @ components
-        residual = spectrum - fitted
-        squares, bands = residual * residual, self.blur_bands(fitted * fitted)
-        # How far this spectrum's bands differ from the references': the slope of the residual's power on the fit's.
-        centred = bands - bands.mean(2, keepdim=True)
-        misfit = ((centred * squares).sum(2, keepdim=True) / power(centred)).relu()
-        noise = self.blur_noise(squares) + (NOISE_FLOOR * squares.mean(2, keepdim=True) + TINY)
-        weighted = components / (noise + (self.height_error**2 + MISFIT_WEIGHT * misfit) * bands)
+        # NNLS let strong bands patch each other's misfit. One weighted step undoes most of that, with no inverse.
+        columns = components.transpose(1, 2)
+        residual, _, bands, noise = self._residual(amplitudes @ components, spectrum)
+        weighted = components / (noise + FIRST_HEIGHT_ERROR**2 * bands)
+        step = residual @ weighted.transpose(1, 2) / (self._total((weighted @ columns).abs()) + TINY)
+        amplitudes = (amplitudes + 2 * step).relu()
 
-        # A prior as wide as the first fit's amplitude keeps a faint relative from casting doubt on a strong component.
-        prior = amplitudes + PRIOR_FLOOR
-        precision = weighted @ components.transpose(1, 2) + self.identity / (prior * prior)
-        scales = self._diagonal(precision).sqrt()
+        residual, squares, bands, noise = self._residual(amplitudes @ components, spectrum)
+        misfit = (bands * squares).sum(2, keepdim=True) / power(bands)  # How far these bands differ from the references
+        weighted = components / (noise + (self.height_error**2 + misfit) * bands)
+        # A prior in proportion to the amplitude keeps a faint relative from casting doubt on a strong component.
+        prior = PRIOR_WIDTH * amplitudes + PRIOR_FLOOR
+        precision = weighted @ columns + self.identity / (prior * prior)
+        diagonal = self._diagonal(precision)
+        scales = diagonal.sqrt()
         inverse = ridge_inverse(precision / scales / scales.transpose(1, 2), RIDGE)
         # Solving for the correction alone keeps the ridge from spreading a strong component over the others.
-        amplitudes = amplitudes + (residual @ weighted.transpose(1, 2) / scales) @ inverse / scales
-        leakage = LEAKAGE * amplitudes.amax(2, keepdim=True)
-        t = amplitudes / (self._diagonal(inverse) / (scales * scales) + leakage * leakage).sqrt()
+        amplitudes = (amplitudes + (residual @ weighted.transpose(1, 2) / scales) @ inverse / scales).relu()
+        # A finer grid has more features and no more information.
+        grid = (USUAL_SPACING / self.bandpass.spacing) ** (1 + 2 * SUPPORT_POWER)
+        credibility = self._credibility(weighted * components, components * amplitudes.transpose(1, 2), squares)
+        variance = self._diagonal(inverse) * grid / (diagonal * credibility * credibility)
+        if self.leakage:
+            variance = variance + (self.leakage * amplitudes.amax(2, keepdim=True)).square()
+        t = amplitudes / (variance + TINY).sqrt()
 
         # The harmonic mean finds the noise between any foreign bands.
         fine = measured * self.fine_scale
         level = fine.sum(2, keepdim=True) / ((fine / noise).sum(2, keepdim=True) + TINY)
-        tolerance = TOLERATED_NOISE**2 * level + TOLERATED_MISFIT**2 * bands
-        return Fit(classes, t, amplitudes, components, spectrum, tolerance)
+        standing_out = squares / (squares + CLUTTER_MISFIT**2 * bands + (CLUTTER_NOISE**2 * level + TINY))
+        share = standing_out.sum(2, keepdim=True) / (measured.sum(2, keepdim=True) + TINY)
+        share = torch.where(bands.sum(2, keepdim=True) > LEAST_FITTED, share, 1.0)
+        clutter = (CLUTTER_RATE * (share - USUAL_CLUTTER).relu()).exp()
+        tolerance = TOLERATED_NOISE**2 * level + TOLERATED_MISFIT**2 * self.blur(bands)
+        return Fit(classes, t, clutter, amplitudes, components, spectrum, tolerance)
+
+    def _residual(self, fitted: Tensor, spectrum: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The residual, its square, the fit's square, and the residual's local power."""
+        residual = spectrum - fitted
+        squares = residual * residual
+        noise = self.blur(squares) + (NOISE_FLOOR * squares.mean(2, keepdim=True) + TINY)
+        return residual, squares, fitted * fitted, noise
+
+    def _credibility(self, information: Tensor, parts: Tensor, squares: Tensor) -> Tensor:
+        """A factor for each t. A chance fit rests on few features, and leaves much of their power unexplained.
+
+        `information` is what each feature adds to the precision of each component, and `parts` are the fitted ones.
+        """
+        total = information.sum(2, keepdim=True) + TINY
+        support = total * total / power(information)
+        mismatch = (information * squares / (parts * parts + (squares + TINY))).sum(2, keepdim=True) / total
+        factor = (support / USUAL_SUPPORT) ** SUPPORT_POWER * (MISMATCH_RATE * (USUAL_MISMATCH - mismatch)).exp()
+        return factor.transpose(1, 2)
+
+    def _total(self, rows: Tensor) -> Tensor:
+        """The sum over the candidates. As a product, because ONNX Runtime is slow to sum over a middle dimension."""
+        return self.identity.sum(0, keepdim=True) @ rows
 
     def _diagonal(self, matrices: Tensor) -> Tensor:
-        """[batch, 1, n]. As a product, because ONNX Runtime is slow to sum over a middle dimension."""
-        return self.identity.sum(0, keepdim=True) @ (matrices * self.identity)
+        return self._total(matrices * self.identity)

@@ -33,6 +33,7 @@ LEAST_NAMED, LEAST_NAMED_SIMULATED = 0.85, 0.5  # The share of sums in which bot
 LARGE_LIBRARY = 128  # Classes. A larger one misses sums because its limits are strict, and not for subtle classes.
 MANY_REPEATS = 20  # Spectra of a class, from which a library is judged by its own, as a trained model is
 SUMS_WITH_A_THIRD = 0.05  # The share of sums of held-out spectra that may be given a component that is not in them
+LEAKAGES = (0.005, 0.02)  # For a trained model: the second, if too many held-out spectra pass for mixtures at the first
 SUMS = 300
 LIBRARY_HELD_OUT = 1000  # Spectra, at which a library tries no further fold
 REMEASURED = Limits(axis_error=1.0, blur=2.0, response=0.2, fluorescence=0.0, contamination=0.0, noise=0.02, spikes=0.0)
@@ -52,6 +53,14 @@ class Trial(NamedTuple):
     unmixer: Unmixer
     scaled: Tensor
     targets: Tensor  # [spectra], or [spectra, 2] for sums
+
+
+class Candidates(NamedTuple):
+    """Of each spectrum, the most certain first."""
+
+    classes: Tensor
+    t: Tensor
+    clutter: Tensor  # [spectra]
 
 
 @torch.no_grad()
@@ -76,24 +85,33 @@ def fit_unmixer(
     references = References(data, pretrained)
     unmixer = references.unmixer(np.ones(len(data), bool))
     folds = _library_folds(data, settings.seed) if folds is None else folds
-    trials, evidence = [], np.zeros(len(data), np.float32)
-    for number in np.unique(folds[folds >= 0]):
-        part = data.take(held := folds == number)
-        trials.append(Trial(references.unmixer(~held), part.scaled(), torch.from_numpy(part.targets)))
-        evidence[held] = _candidates(trials[-1])[1][:, 1]
+    parts = {number: data.take(folds == number) for number in np.unique(folds[folds >= 0])}
+    trials = [
+        Trial(references.unmixer(folds != number), part.scaled(), torch.from_numpy(part.targets))
+        for number, part in parts.items()
+    ]
     held_out = np.bincount(data.targets[folds >= 0], minlength=1)
     simulated = 2 * int((held_out >= (MANY_REPEATS if is_library else 1)).sum()) <= len(data.classes)
+    old = pretrained.unmixer if pretrained and simulated else None  # Nothing shows how most of its classes fare.
+    if old:
+        unmixer.least_t, unmixer.mixture_t = max(unmixer.least_t, old.least_t), max(unmixer.mixture_t, old.mixture_t)
+    allowed, evidence = 1 + int(PURE_AS_MIXTURE * held_out.sum()), np.zeros(len(data), np.float32)
+    for leakage in [old.leakage if old else 0.0] if simulated else LEAKAGES:
+        unmixer.leakage = leakage
+        for number, trial in zip(parts, trials, strict=True):
+            trial.unmixer.leakage = leakage
+            found = _candidates(trial)
+            evidence[folds == number] = found.t[:, 1] / found.clutter
+        if (evidence > unmixer.mixture_t).sum() <= allowed:
+            break
 
     with reproducible(settings.seed, torch.device("cpu")):
         baseline = Baseline(len(data.axis))
         if simulated:
             trials = [_remeasured(unmixer, data, pretrained, baseline)]
         sums = [each for trial in trials if (each := _sums(trial, SUMS // len(trials), baseline))]
-    allowed = 1 + int(PURE_AS_MIXTURE * held_out.sum())
     unmixer.mixture_t = max([unmixer.mixture_t, *np.sort(evidence)[:-allowed][-1:].tolist()])
-    if simulated and pretrained and (old := pretrained.unmixer):  # Nothing shows how most of its classes fare.
-        unmixer.least_t, unmixer.mixture_t = max(unmixer.least_t, old.least_t), max(unmixer.mixture_t, old.mixture_t)
-    elif sums and not simulated:
+    if sums and not simulated:
         spurious = float(torch.cat([_spurious(each) for each in sums]).quantile(1 - SUMS_WITH_A_THIRD))
         unmixer.least_t = float(np.clip(spurious, unmixer.least_t, unmixer.mixture_t))
 
@@ -113,6 +131,7 @@ def fit_unmixer(
         "pure_as_mixture": round(float(mixed.sum() / held_out.sum()), 4) if held_out.any() else None,
         "mixture_t": round(unmixer.mixture_t, 2),
         "least_t": round(unmixer.least_t, 2),
+        "leakage": unmixer.leakage,
     }
     return Unmixing(unmixer if enabled else None, record, mixed & enabled)
 
@@ -187,15 +206,13 @@ def _library_folds(data: Labelled, seed: int) -> NDArray[np.int64]:
     return np.where(folds <= last, folds, -1)
 
 
-def _candidates(trial: Trial) -> tuple[Tensor, Tensor]:
-    """Each spectrum's candidate classes and their t statistics, the most certain first."""
-    classes, evidence = [], []
+def _candidates(trial: Trial) -> Candidates:
+    chunks = []
     for chunk in trial.scaled.split(CHUNK):
         fit = trial.unmixer.fit(chunk)
         t, places = fit.t[:, 0].sort(descending=True)
-        classes.append(fit.classes.expand(len(chunk), -1).gather(1, places))
-        evidence.append(t)
-    return torch.cat(classes), torch.cat(evidence)
+        chunks.append((fit.classes.expand(len(chunk), -1).gather(1, places), t, fit.clutter.flatten()))
+    return Candidates(*map(torch.cat, zip(*chunks, strict=True)))
 
 
 def _remeasured(unmixer: Unmixer, data: Labelled, pretrained: Checkpoint | None, baseline: Baseline) -> Trial:
@@ -213,7 +230,7 @@ def _sums(trial: Trial, count: int, baseline: Baseline) -> Trial | None:
     """Sums of two spectra of different classes, with equally tall bands."""
     rows = torch.randperm(len(trial.targets))[: 2 * count]
     trial = Trial(trial.unmixer, trial.scaled[rows], trial.targets[rows])
-    right = _candidates(trial)[0][:, 0] == trial.targets  # What is not recognised alone cannot be in a sum.
+    right = _candidates(trial).classes[:, 0] == trial.targets  # What is not recognised alone cannot be in a sum.
     scaled, targets = trial.scaled[right], trial.targets[right]
     pairs = torch.nonzero(targets[:, None] < targets)
     if not len(pairs):
@@ -225,7 +242,7 @@ def _sums(trial: Trial, count: int, baseline: Baseline) -> Trial | None:
 
 def _spurious(sums: Trial) -> Tensor:
     """For each sum, the highest t of a class that is not in it."""
-    classes, t = _candidates(sums)
+    classes, t, _ = _candidates(sums)
     return (t * (classes[:, :, None] != sums.targets[:, None]).all(2)).amax(1)
 
 

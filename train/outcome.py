@@ -23,7 +23,7 @@ from ramankit.train import calibration
 from ramankit.train.data import Labelled
 from ramankit.train.exemplars import exemplars_of, references_to_show
 from ramankit.train.loop import History
-from ramankit.train.mixtures import fit_unmixer
+from ramankit.train.mixtures import Unmixing, fit_unmixer
 from ramankit.train.provenance import extended
 from ramankit.train.settings import Settings
 from ramankit.train.splitting import independent, split
@@ -72,9 +72,8 @@ def conclude(fitted: Fitted, stages: Sequence[Labelled], settings: Settings, pre
         exemplars = torch.cat([pretrained.exemplars, exemplars])
         targets = torch.cat([pretrained.exemplar_classes, targets])
     card = replace(
-        card_of(fitted, learned, settings, pretrained),
+        card_of(fitted, learned, settings, pretrained, unmixing),
         min_confidence=limit,
-        mixtures=unmixing.record,
         validation=evaluation.summary() if evaluation else {"spectra": 0, "accuracy": None},
         thresholds=thresholds_of(record.novelty.numpy()),
         fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
@@ -135,7 +134,7 @@ def thresholds_of(novelty: NDArray[np.float32]) -> dict[str, float]:
 
 
 def card_of(
-    fitted: Fitted, learned: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None
+    fitted: Fitted, learned: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None, unmixing: Unmixing
 ) -> ModelCard:
     data, cost = learned[-1], fitted.scorer.cost()
     digests = [*([pretrained.card.training_hash] if pretrained else []), *(part.digest() for part in learned)]
@@ -143,6 +142,8 @@ def card_of(
     training_hash = identity.hexdigest()
     for tensor in fitted.scorer.state_dict().values():
         identity.update(tensor.contiguous().numpy().data)
+    if unmixer := unmixing.unmixer:
+        identity.update(repr(unmixer.config()).encode() + unmixer.references.numpy().tobytes())
     return ModelCard(
         classes=list(data.classes),
         axis=data.axis.tolist(),
@@ -161,7 +162,8 @@ def card_of(
         causes=list(CAUSES),
         validation={},
         parameters=cost.parameters,
-        macs=cost.macs,
+        macs=cost.macs + (unmixer.macs() if unmixer else 0),
+        mixtures=unmixing.record,
         training={"spectra": sum(map(len, learned)), **fitted.hyperparameters},
         libraries={
             "ramankit": __version__,

@@ -6,7 +6,7 @@ from torch.nn.functional import conv1d, conv2d, normalize
 
 from ramankit.models.quality import measured_span
 
-NARROW, WIDE, SPACING = 3.0, 9.0, 4.0  # cm-1: the widths of two Gaussians, and the step between features
+NARROW, WIDE, SPACING = 3.0, 9.0, 4.8  # cm-1: the widths of two Gaussians, and the step between features
 FINEST_STEP = 0.25  # cm-1 a point. On a finer axis the widths shrink with it, and past NARROW they grow with it.
 COARSE_STRIDE, COARSE_WIDTH, COARSE_GAIN = 3, 4.0, 5.0  # The second scale, for broad bands, in steps of the first
 SHIFTS = (0.0, 1.5, -1.5, 3.0, -3.0, 5.0, -5.0, 7.5, -7.5, 10.0, -10.0, 13.0, -13.0, 16.0, -16.0)  # cm-1
@@ -36,6 +36,7 @@ class BandPass(nn.Module):
         reach = int((3 * WIDE + max(SHIFTS)) / step)
         edge = min(int(EDGE / step), points // 8)
         self.stride, self.padding = max(1, round(SPACING / step)), reach - edge
+        self.spacing = self.stride * step
         distance = torch.arange(-reach, reach + 1) * step - torch.tensor(SHIFTS)[:, None]
         filters = _gaussian(distance / NARROW) - _gaussian(distance / WIDE)
         # Summed, to be applied to differences: then the zeros that pad a row continue it level.
@@ -59,6 +60,13 @@ class BandPass(nn.Module):
 
     def both_scales(self, fine: Tensor) -> Tensor:
         return torch.cat([fine, self.coarsen(fine)], 2)
+
+    def regions(self, width: float, most: int) -> Tensor:
+        """Overlapping triangles about `width` cm-1 apart, which add up to 1: [regions, size]."""
+        fine = torch.linspace(0, 1, self.fine_size)
+        count = min(max(2, round(self.fine_size * self.spacing / width) + 1), most)
+        places = torch.cat([fine, fine[::COARSE_STRIDE]]) * (count - 1)
+        return (1 - (places - torch.arange(count)[:, None]).abs()).relu()
 
     def measured(self, scaled: Tensor) -> Tensor:
         """1 for the features that lie within a row's measured range, and else 0: [batch, 1, size]."""

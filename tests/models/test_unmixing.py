@@ -78,6 +78,16 @@ def test_unknown_materials_are_no_mixture_of_known_ones(unmixer):
     assert not mixture.evident.any()
 
 
+def test_a_trace_is_named_where_its_bands_stand_apart():
+    assert named(unmix(unmixer_of(20), measured({0: 1, 1: 0.04}, noise=0.001, error=0.1))) == [{0, 1}]
+
+
+def test_a_fading_detector_does_not_hide_a_component(unmixer):
+    response = 1 / (1 + np.exp((AXIS - 1200) / 150))
+    rows = [measured({0: 1, number: 1}, noise=0.002) * response for number in (1, 2, 3)]
+    assert named(unmix(unmixer, *rows)) == [{0, 1}, {0, 2}, {0, 3}]
+
+
 def test_known_components_are_named_in_a_fluorescent_foreign_matrix():
     assert named(unmix(unmixer_of(20), measured({3: 1, 7: 0.6, 1000: 0.7}, fluorescence=50))) == [{3, 7}]
 

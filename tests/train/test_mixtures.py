@@ -67,6 +67,19 @@ def test_pure_spectra_stay_pure(model):
     assert np.mean(np.array(Classifier(model, "cpu").predict(simulate_polymers(50, 3)).statuses) == "mixture") <= 0.01
 
 
+def test_blank_substrate_is_no_mixture(model):
+    axis = np.linspace(200, 3200, 1001)
+    blanks = Spectra(axis, np.random.default_rng(0).normal(900 + axis / 10, 25, (600, len(axis))))
+    assert "mixture" not in Classifier(model, "cpu").predict(blanks).statuses
+
+
+def test_the_models_identity_includes_its_unmixer():
+    spectra = simulate_polymers(1, materials=["PE", "PET"])
+    on, off = (RamanClassifier(recipe="library", mixtures=each).fit(spectra).card for each in (True, False))
+    assert on.model_id != off.model_id
+    assert on.macs > off.macs
+
+
 def test_the_checkpoint_keeps_the_unmixer_and_the_file_agrees_with_it(three, tmp_path):
     three.checkpoint_.save(tmp_path / "saved.pt")
     assert Checkpoint.load(tmp_path / "saved.pt").unmixer.config() == three.checkpoint_.unmixer.config()

@@ -72,10 +72,9 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     unmixing = fit_unmixer(data, settings, pretrained)
     provenance = reduce(extended, stages, pretrained.provenance if pretrained else Provenance())
     card = replace(
-        card_of(fitted, stages, settings, pretrained),
+        card_of(fitted, stages, settings, pretrained, unmixing),
         min_confidence=limits.min_confidence,
         validation={"method": "simulated remeasurement", **simulated.summary()},
-        mixtures=unmixing.record,
         thresholds=thresholds_of(novelty),
         fingerprints=fingerprints.pack(provenance.fingerprints.numpy()),
         references=pack_references(_references_to_show(data, step), list(data.classes)),
