@@ -156,8 +156,8 @@ class Unmixer(nn.Module):
             best = weights.sum(2).topk(int(self.identity.shape[0]))[1]
             classes = classes[best] if classes.dim() == 1 else classes.gather(1, best)
             weights = weights.gather(1, best[:, :, None].expand(-1, -1, int(weights.shape[2])))
-        components = weights @ references * measured
-        components = components * self._gain(self._total(components), spectrum)
+        components = weights @ references
+        components = components * (self._gain(self._total(components) * measured, spectrum) * measured)
         lengths = (self._diagonal(components @ components.transpose(1, 2)) + TINY).sqrt()
         return self._weighted_fit(classes, lengths, components / lengths.transpose(1, 2), spectrum, measured)
 
@@ -206,7 +206,8 @@ class Unmixer(nn.Module):
 
         residual, squares, bands, noise = self._residual(amplitudes @ components, spectrum)
         misfit = (bands * squares).sum(2, keepdim=True) / power(bands)  # How far these bands differ from the references
-        weighted = components / (noise + (self.height_error**2 + misfit) * bands)
+        weights = 1 / (noise + (self.height_error**2 + misfit) * bands)
+        weighted = components * weights
         # A prior in proportion to the amplitude keeps a faint relative from casting doubt on a strong component.
         prior = PRIOR_WIDTH * amplitudes + PRIOR_FLOOR
         precision = weighted @ columns + self.identity / (prior * prior)
@@ -217,7 +218,7 @@ class Unmixer(nn.Module):
         amplitudes = (amplitudes + (residual @ weighted.transpose(1, 2) / scales) @ inverse / scales).relu()
         # A finer grid has more features and no more information.
         grid = (USUAL_SPACING / self.bandpass.spacing) ** (1 + 2 * SUPPORT_POWER)
-        credibility = self._credibility(weighted * components, components * amplitudes.transpose(1, 2), squares)
+        credibility = self._credibility(components * components, amplitudes, weights, squares)
         variance = self._diagonal(inverse) * grid / (diagonal * credibility * credibility)
         if self.leakage:
             variance = variance + (self.leakage * amplitudes.amax(2, keepdim=True)).square()
@@ -240,14 +241,15 @@ class Unmixer(nn.Module):
         noise = self.blur(squares) + (NOISE_FLOOR * squares.mean(2, keepdim=True) + TINY)
         return residual, squares, fitted * fitted, noise
 
-    def _credibility(self, information: Tensor, parts: Tensor, squares: Tensor) -> Tensor:
+    def _credibility(self, shapes: Tensor, amplitudes: Tensor, weights: Tensor, squares: Tensor) -> Tensor:
         """A factor for each t. A chance fit rests on few features, and leaves much of their power unexplained.
 
-        `information` is what each feature adds to the precision of each component, and `parts` are the fitted ones.
+        `shapes` are the components squared. Times `weights`, they are what each feature adds to a t's precision.
         """
-        total = information.sum(2, keepdim=True) + TINY
-        support = total * total / power(information)
-        mismatch = (information * squares / (parts * parts + (squares + TINY))).sum(2, keepdim=True) / total
+        total = (shapes @ weights.transpose(1, 2)).clamp(min=TINY)
+        support = total * total / ((shapes * shapes) @ (weights * weights).transpose(1, 2) + TINY)
+        explained = shapes * (amplitudes * amplitudes).transpose(1, 2)
+        mismatch = shapes / (explained + (squares + TINY)) @ (weights * squares).transpose(1, 2) / total
         factor = (support / USUAL_SUPPORT) ** SUPPORT_POWER * (MISMATCH_RATE * (USUAL_MISMATCH - mismatch)).exp()
         return factor.transpose(1, 2)
 
