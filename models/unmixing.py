@@ -107,7 +107,7 @@ class Unmixer(nn.Module):
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
                 self(torch.zeros(rows, self.points))
             counts.append(counter.get_total_flops())
-        return (counts[1] - counts[0]) // 2
+        return int(counts[1] - counts[0]) // 2
 
     def forward(self, scaled: Tensor) -> Mixture:
         fit = self.fit(scaled)
