@@ -42,6 +42,7 @@ FEW_CLASSES, MANY_CLASSES, T_GROWTH, ERROR_GROWTH = 5, 2000, 0.31, 0.1
 # So do foreign bands. The second component's limit grows with the share of features that stand out of the residual.
 CLUTTER_NOISE, CLUTTER_MISFIT = 5.0, 0.14  # In standard deviations, and of a band's height
 USUAL_CLUTTER, CLUTTER_RATE = 0.045, 8.9
+LOOK_ALIKE = 0.9  # The correlation above which two components are not told apart
 LEAST_FITTED = 0.12  # Of the spectrum's power. Noise or an unknown material fits less, and counts as all clutter.
 EVIDENT = 25.0  # Above the second component's limit: one component is plainly there, whatever else is.
 
@@ -158,8 +159,13 @@ class Unmixer(nn.Module):
             weights = weights.gather(1, best[:, :, None].expand(-1, -1, int(weights.shape[2])))
         components = weights @ references
         components = components * (self._gain(self._total(components) * measured, spectrum) * measured)
-        lengths = (self._diagonal(components @ components.transpose(1, 2)) + TINY).sqrt()
-        return self._weighted_fit(classes, lengths, components / lengths.transpose(1, 2), spectrum, measured)
+        overlaps = components @ components.transpose(1, 2)
+        lengths = (self._diagonal(overlaps) + TINY).sqrt()
+        across = lengths.transpose(1, 2)
+        fit = self._weighted_fit(classes, lengths, components / across, spectrum, measured)
+        # Two measurements of one material fit a third better than either does, so only the larger of them counts.
+        copies = self._total(((overlaps > LOOK_ALIKE * lengths * across) & (across > lengths)).float())
+        return fit._replace(t=torch.where(copies > 0, 0.0, fit.t))
 
     def _balance(self, references: Tensor) -> Tensor:
         """Weights that keep the strongest regions, such as the C-H stretches, from deciding alone."""
