@@ -14,7 +14,7 @@ from ramankit.errors import RamanError
 from ramankit.files import StrPath
 from ramankit.text import counted
 
-from .collection import as_list, stem
+from .collection import Paths, as_list, stem
 from .folders import label_sources, promised_classes
 from .frames import SpectraLike, as_spectra, is_frame
 from .naming import COUNTER, REPLICATE, materials_of, name_materials, samples_of, without
@@ -67,7 +67,7 @@ def read_labelled(
     read: list[Spectra] = []
     unlabelled: dict[Spectra, str] = {}  # Of the paths that have no label at all
     for root, reading in sources:
-        read += (found := _read(root, reading, failures))
+        read += (found := readable(root, reading, failures))
         if found and not any(label.strip() for part in found for label in part.labels or ()):
             unlabelled |= dict.fromkeys(found, root)
         else:
@@ -103,9 +103,10 @@ def read_labelled(
     return _respelled(_respelled(parts, "labels"), "groups")
 
 
-def _read(root: str, options: ReadOptions, failures: list[Unreadable]) -> list[Spectra]:
+def readable(paths: Paths, options: ReadOptions | None, failures: list[Unreadable]) -> list[Spectra]:
+    """The spectra under `paths`. A file that cannot be read is logged, and appended to `failures`."""
     parts = []
-    for part in stream(root, options):
+    for part in stream(paths, options):
         if isinstance(part, Unreadable):
             log.warning("%s: left out: %s", part.source, part.reason)
             failures.append(part)

@@ -11,8 +11,8 @@ from ramankit.files import StrPath, check_output
 from ramankit.infer.answers import answer_paths, write_answers
 from ramankit.infer.fingerprints import count_trained_on
 from ramankit.infer.model_files import ModelFiles
-from ramankit.spectra import ReadOptions, Spectra, SpectraLike, Unreadable, as_parts, input_files, read_labelled, stream
-from ramankit.spectra.labels import Data, given_and_paths
+from ramankit.spectra import ReadOptions, SpectraLike, Unreadable, as_parts, input_files, read_labelled
+from ramankit.spectra.labels import Data, given_and_paths, readable
 from ramankit.spectra.reading import STANDARD_INPUT
 from ramankit.text import counted
 from ramankit.train.diagnostics import some
@@ -83,7 +83,9 @@ def fit(
     unreadable: list[Unreadable] = []
     classes = estimator.pretrained.card.classes if estimator.pretrained else []
     if unlabelled:
-        parts = [replace(part, labels=None) for part in (*given, *_read(paths, read_options, unreadable))]
+        parts = [replace(part, labels=None) for part in (*given, *readable(paths, read_options, unreadable))]
+        if not parts:
+            raise RamanError(f"no spectra could be read from {', '.join(paths)}")
     else:
         parts = read_labelled([*given, *paths], read_options, unreadable, classes=classes, library=library)
     later = []
@@ -109,19 +111,6 @@ def fit(
             "wrote %s and %s", *write_answers(answers, estimator.evaluation_, estimator.held_out_.origins.tolist())
         )
     return estimator
-
-
-def _read(paths: Sequence[str], options: ReadOptions | None, unreadable: list[Unreadable]) -> list[Spectra]:
-    parts = []
-    for part in stream(paths, options):
-        if isinstance(part, Unreadable):
-            log.warning("%s: left out: %s", part.source, part.reason)
-            unreadable.append(part)
-        else:
-            parts.append(part)
-    if paths and not parts:
-        raise RamanError(f"no spectra could be read from {', '.join(paths)}")
-    return parts
 
 
 def check_outputs(output: StrPath | None, report: bool, answers: StrPath | None, inputs: Sequence[StrPath]) -> None:
