@@ -6,6 +6,7 @@ of two spectra can be compared.
 """
 
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,9 +22,16 @@ BLOCK = 12  # Points of the grid. A block is compared whole, or not at all.
 FEWEST_BLOCKS, MOST_BLOCKS = 12, 86
 STRIDE = 3  # Points of the grid from one feature to the next
 CHANNELS, WIDTH = 2, 16  # Of the features, and of the hidden layers
+DETAIL_REACH = 2  # Points of the grid to either side, whose mean is taken off
 DILATIONS = (1, 3)
 KNOT, STIFFNESS, PASSES = 6, 100.0, 6  # Of the Whittaker baseline; the first is in points of the grid.
 WEIGHTS = "encoder.npz"
+
+
+class Encoded(NamedTuple):
+    features: Tensor  # [batch, CHANNELS, positions], centred and of unit length
+    measured: Tensor  # [batch, blocks], 0 or 1
+    detail: Tensor  # [batch, grid]: the high-passed square root. It places narrow bands more exactly than the features.
 
 
 class Encoder(nn.Module):
@@ -46,20 +54,21 @@ class Encoder(nn.Module):
         with (files(__package__) / WEIGHTS).open("rb") as file, np.load(file) as weights:
             self.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
 
-    def forward(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
-        """Features [batch, CHANNELS, positions], centred and of unit length; and the measured blocks, as 0 or 1."""
+    def forward(self, scaled: Tensor) -> Encoded:
         first, last = (end.float()[:, None] for end in measured_span(scaled))
         measured = as_image(((self.places - first + 1).minimum(last + 1 - self.places)).clamp(0, 1))
-        hidden = self.first(_channels(self._corrected(self._on_grid(scaled)), measured)).relu()
+        channels = _channels(self._corrected(self._on_grid(scaled)), measured)
+        hidden = self.first(channels).relu()
         for layer in self.hidden:
             hidden = hidden + layer(hidden).relu()
         blocks = avg_pool2d(measured, (1, BLOCK)).round()
         kept = interpolate(blocks, scale_factor=(1, BLOCK // STRIDE))
         features = self.last(hidden) * kept
         features = features - kept * (features.sum(3, keepdim=True) / kept.sum(3, keepdim=True).clamp(min=1))
-        features = features.flatten(1)
-        features = features / ((features * features).sum(1, keepdim=True) + 1e-8).sqrt()
-        return features.reshape(-1, CHANNELS, self.size // STRIDE), blocks.flatten(1)
+        features = unit(features.flatten(1)).reshape(-1, CHANNELS, self.size // STRIDE)
+        root = channels[:, :1]
+        detail = root - avg_pool2d(root, (1, 2 * DETAIL_REACH + 1), 1, (0, DETAIL_REACH), count_include_pad=False)
+        return Encoded(features, blocks.flatten(1), detail.flatten(1))
 
     def _on_grid(self, scaled: Tensor) -> Tensor:
         spectra = as_image(scaled)
@@ -75,6 +84,10 @@ class Encoder(nn.Module):
         curve = curve @ self.smoother
         humps = avg_pool2d(_opening(as_image(coarse - curve), 5), (1, 5), 1, (0, 2), count_include_pad=False)
         return spectra - interpolate(as_image(curve) + humps, scale_factor=(1, KNOT), mode="bilinear")
+
+
+def unit(rows: Tensor) -> Tensor:
+    return rows / ((rows * rows).sum(1, keepdim=True) + 1e-8).sqrt()
 
 
 def _channels(corrected: Tensor, measured: Tensor) -> Tensor:

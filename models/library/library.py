@@ -1,18 +1,29 @@
 """Library search inside the graph: each material's hit quality, its probability, and whether it is any of them."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from ramankit.models.library.encoder import BLOCK, CHANNELS, STRIDE, Encoder
+from ramankit.models.library.encoder import BLOCK, CHANNELS, STRIDE, Encoded, Encoder, unit
 from ramankit.models.networks.network import Cost
 from ramankit.models.scorer import Scorer, Scores
 
 SHIFT_PENALTY = 0.04  # The share of its similarity that a match loses if it needs a shift
 UNCOMPARED = 0.08  # The weight against a match of what only one of the two spectra covers
-LEAST_DISTANCE = 0.1  # Added to one less the similarity: even the same sample is never measured quite alike.
 AVERAGED = 3  # From this many references, their mean is searched too.
 HUBNESS = 0.5  # How far a material is marked down for being close to many others
+CHANCE = 0.13  # The similarity of unrelated spectra over the whole range. Over a part of it, they can be more alike.
+DETAIL = 0.2  # What a perfect agreement in detail adds to a material's score
+DETAIL_STRIDE = 2  # Points of the grid from one stored value of the detail to the next
+PRIOR, MOST_COUNTED = 0.015, 8  # What the logarithm of its number of references adds, up to so many
+
+
+class Matches(NamedTuple):
+    similarities: Tensor  # [batch, materials], from 0 to 1
+    scores: Tensor  # [batch, materials]: those, with what the detail and the prior add
+    axis_shift: Tensor  # [batch], in cm-1
 
 
 class Library(Scorer):
@@ -34,13 +45,18 @@ class Library(Scorer):
         self.features: Tensor = nn.Buffer(
             torch.zeros(CHANNELS * blocks * BLOCK // STRIDE, references, dtype=torch.int8)
         )
-        self.energies: Tensor = nn.Buffer(torch.ones(blocks, references))  # Of those features, in each block
         self.unmeasured: Tensor = nn.Buffer(torch.zeros(blocks, references, dtype=torch.uint8))
+        self.detail: Tensor = nn.Buffer(torch.zeros(self.encoder.size // DETAIL_STRIDE, len(counts), dtype=torch.int8))
+        self.prior = nn.Buffer(PRIOR * torch.tensor(counts).clamp(max=MOST_COUNTED).log(), persistent=False)
         self.crowding: Tensor = nn.Buffer(torch.zeros(len(counts)))
         self.inverse_temperature: Tensor = nn.Buffer(torch.tensor(1.0))
 
-    def store(self, features: Tensor, measured: Tensor, targets: Tensor) -> None:
+    def store(self, references: Encoded, targets: Tensor) -> None:
         """Keep what the encoder gave for the references, whose materials are `targets`."""
+        features, measured, detail = references
+        detail = torch.zeros(self.detail.T.shape).index_add(0, targets, unit(detail[:, ::DETAIL_STRIDE]))
+        self.detail = _quantised(detail[:, None])[:, 0].T.to(torch.int8).contiguous()
+
         levels, all_targets = _quantised(features), _with_means(targets)
         sums, covering = (
             each.new_zeros(len(self.crowding), *each.shape[1:]).index_add(0, targets, each)[all_targets[len(targets) :]]
@@ -50,26 +66,49 @@ class Library(Scorer):
         columns = _columns(all_targets)
         levels, measured = torch.cat([levels, _quantised(means)])[columns], torch.cat([measured, covering.sign()])
         self.features = levels.flatten(1).T.to(torch.int8).contiguous()
-        self.energies = (self._energies(levels) + 1e-3).T.contiguous()
         self.unmeasured = (1 - measured[columns]).T.to(torch.uint8).contiguous()
 
-    def stored(self, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """What `store` was given, as far as it was kept."""
+    def stored(self, targets: Tensor) -> Tensor:
+        """The features that `store` was given, as far as they were kept."""
         rows = _columns(_with_means(targets)).argsort()[: len(targets)]
-        features = normalize(self.features.T[rows].float()).unflatten(1, (CHANNELS, -1))
-        return features, 1 - self.unmeasured.T[rows].float()
+        return normalize(self.features.T[rows].float()).unflatten(1, (CHANNELS, -1))
 
     def forward(self, scaled: Tensor) -> Scores:
-        similarities, axis_shift = self.search(*self.encoder(scaled))
-        return Scores(*self.judge(similarities), similarities, axis_shift)
+        spectra = self.encoder(scaled)
+        similarities, scores, axis_shift = self.search(spectra)
+        chance = CHANCE / spectra.measured.mean(1, keepdim=True).clamp(min=0.25)
+        return Scores(*self.judge(scores, chance=chance), similarities, axis_shift)
 
-    def search(self, features: Tensor, measured: Tensor) -> tuple[Tensor, Tensor]:
-        """The cosine similarity to each material's best reference, where both have data; and the axis shift."""
-        length, references = map(int, self.features.shape)
+    def search(self, spectra: Encoded) -> Matches:
+        similarities, axis_shift = self._similarities(spectra.features, spectra.measured)
+        scores = similarities + DETAIL * self._agreement(spectra.detail, axis_shift) + self.prior
+        return Matches(similarities, scores, axis_shift)
+
+    def judge(
+        self, scores: Tensor, crowding: Tensor | None = None, chance: Tensor | float = CHANCE
+    ) -> tuple[Tensor, Tensor]:
+        """The logits, and the novelty: the distance to the best match, over that match's distance to its neighbours."""
+        crowding = self.crowding if crowding is None else crowding
+        logits = self.inverse_temperature * (scores - HUBNESS * crowding)
+        best = logits.argmax(1, keepdim=True)
+        around = crowding[best] if crowding.ndim == 1 else crowding.gather(1, best)
+        novelty = (1 + DETAIL - scores.gather(1, best)) / (1 + DETAIL - around.clamp(min=chance))
+        return logits, novelty.flatten().clamp(0, 0.9999)
+
+    def cost(self) -> Cost:
+        encoder = sum(p.numel() for p in self.encoder.parameters())
+        references, detail = self.features.numel(), self.detail.numel()
+        return Cost(encoder + references + detail, encoder * self.encoder.size // STRIDE + 3 * references + detail)
+
+    def _similarities(self, features: Tensor, measured: Tensor) -> tuple[Tensor, Tensor]:
+        """The cosine to each material's best reference, where both have data; and the axis shift."""
+        (length, references), levels = map(int, self.features.shape), _as_float(self.features)
         padded = pad((1 - SHIFT_PENALTY) * features, (1, 1))
         shifted = torch.cat([padded[..., :-2], features, padded[..., 2:]], 1).reshape(-1, length)
-        products = (shifted @ _as_float(self.features)).reshape(-1, 3, references)
-        energies = (UNCOMPARED + (1 - UNCOMPARED) * measured) @ self.energies
+        products = (shifted @ levels).reshape(-1, 3, references)
+        # A runtime works out what depends on the references alone just once, as it loads the file.
+        blocks = (levels * levels).reshape(CHANNELS, self.encoder.blocks, -1, references).sum((0, 2)) + 1e-3
+        energies = (UNCOMPARED + (1 - UNCOMPARED) * measured) @ blocks
         if self.unmeasured.any():
             energies = energies * (1 - ((1 - UNCOMPARED) * self._energies(features)) @ _as_float(self.unmeasured))
         cosines = products.amax(1) / energies.sqrt()
@@ -78,18 +117,16 @@ class Library(Scorer):
         axis_shift = self.encoder.hop * _vertex(products.gather(2, best).flatten(1))
         return self._best_of_each_material(cosines).clamp(0, 1), axis_shift
 
-    def judge(self, similarities: Tensor, crowding: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The logits, and the novelty: the distance to the best match, over that match's distance to its neighbours."""
-        crowding = self.crowding if crowding is None else crowding
-        handicap = HUBNESS * (1 + LEAST_DISTANCE - crowding).log()
-        logits = self.inverse_temperature * (handicap - (1 + LEAST_DISTANCE - similarities).log())
-        similarity, best = similarities.max(1)
-        around = crowding[best] if crowding.ndim == 1 else crowding.gather(1, best[:, None])[:, 0]
-        return logits, ((1 - similarity) / (1 - around)).clamp(max=0.9999)
-
-    def cost(self) -> Cost:
-        encoder, references = sum(p.numel() for p in self.encoder.parameters()), self.features.numel()
-        return Cost(encoder + references, encoder * self.encoder.size // STRIDE + 3 * references)
+    def _agreement(self, detail: Tensor, axis_shift: Tensor) -> Tensor:
+        """The cosine to each material's mean detail. The shift is undone first, or it would favour a relative."""
+        size, shift = self.encoder.size, axis_shift[:, None] * (STRIDE / self.encoder.hop)
+        shift = torch.where(shift < size, shift, 0.0)  # An invalid row's NaN must not become an index.
+        places = (torch.arange(0, size, DETAIL_STRIDE) + shift).clamp(0, size - 1.01)
+        below = places.long()
+        lower, upper = detail.gather(1, below), detail.gather(1, below + 1)
+        aligned = lower + (places - below) * (upper - lower)
+        # Another instrument's detail may not agree at all, so a disagreement counts for nothing.
+        return (unit(aligned) @ unit(_as_float(self.detail).T).T).relu()
 
     def _energies(self, features: Tensor) -> Tensor:
         blocks = features.reshape(-1, CHANNELS, self.encoder.blocks, BLOCK // STRIDE)

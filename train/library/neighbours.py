@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ramankit.models.library.encoder import Encoded
 from ramankit.models.library.library import Library, ranks
 
 NEIGHBOURS = 10  # Whose mean similarity is a material's crowding
@@ -25,6 +26,7 @@ class Neighbours(NamedTuple):
     targets: Tensor  # [rows]: the material left out
     materials: Tensor  # [rows, KEPT], the best match first
     similarities: Tensor  # [rows, KEPT]
+    scores: Tensor  # [rows, KEPT]
 
     @property
     def counted(self) -> int:
@@ -45,11 +47,12 @@ class Neighbours(NamedTuple):
         return sorted((each.tolist() for each in members if len(each) > 1), key=len, reverse=True)
 
 
-def find_neighbours(library: Library, features: Tensor, measured: Tensor, targets: Tensor) -> Neighbours:
-    """`features` and `measured` are what the encoder gives for the library's references."""
+def find_neighbours(library: Library, references: Encoded, targets: Tensor) -> Neighbours:
     searched, found = torch.nonzero(ranks(targets) < SEARCHED)[:, 0], []
     for rows in searched.split(CHUNK):
-        similarities = library.search(features[rows], measured[rows])[0].scatter(1, targets[rows, None], 0.0)
-        found.append(similarities.topk(min(KEPT, similarities.shape[1])))
-    values, materials = (pad(torch.cat(part), (0, KEPT - part[0].shape[1])) for part in zip(*found, strict=True))
-    return Neighbours(targets[searched], materials, values)
+        similarities, scores, _ = library.search(Encoded(*(each[rows] for each in references)))
+        similarities, scores = (each.scatter_(1, targets[rows, None], 0.0) for each in (similarities, scores))
+        similarities, materials = similarities.topk(min(KEPT, similarities.shape[1]))
+        found.append((materials, similarities, scores.gather(1, materials)))
+    columns = (pad(torch.cat(part), (0, KEPT - part[0].shape[1])) for part in zip(*found, strict=True))
+    return Neighbours(targets[searched], *columns)

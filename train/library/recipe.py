@@ -14,6 +14,7 @@ from ramankit.export.checkpoint import HeldOut, Provenance
 from ramankit.infer import Evaluation, fingerprints
 from ramankit.infer.references import pack_references
 from ramankit.models.decision import Decision
+from ramankit.models.library.encoder import Encoded
 from ramankit.models.library.library import Library, ranks
 from ramankit.models.scorer import Scores
 from ramankit.spectra import Spectra
@@ -44,20 +45,20 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
     config: dict[str, Any] = {"points": len(data.axis), "step": step, "counts": counts.tolist()}
     with reproducible(settings.seed, torch.device("cpu")):
         library = Library(**config).eval()
-        features, measured = _encode(library, spectra, pretrained)
-        library.store(features, measured, targets)
-        neighbours = find_neighbours(library, features, measured, targets)
+        references = _encode(library, spectra, pretrained)
+        library.store(references, targets)
+        neighbours = find_neighbours(library, references, targets)
         library.crowding = neighbours.crowding()
 
         rows = torch.multinomial(1 / counts[targets], TRIALS, replacement=True)
         trials = replace(
             data.take(rows.numpy()), intensities=remeasured(spectra[rows], torch.from_numpy(data.axis)).numpy()
         )
-    similarities = torch.cat([library.search(*library.encoder(part))[0] for part in trials.scaled().split(CHUNK)])
-    set_temperature(library, similarities, targets[rows])
-    limits = choose_limits(library, similarities, targets[rows], neighbours, settings.max_error)
+    matched = torch.cat([library.search(library.encoder(part)).scores for part in trials.scaled().split(CHUNK)])
+    set_temperature(library, matched, targets[rows])
+    limits = choose_limits(library, matched, targets[rows], neighbours, settings.max_error)
 
-    scores, folds = Scores(*library.judge(similarities)), np.zeros(TRIALS, np.int64)
+    scores, folds = Scores(*library.judge(matched)), np.zeros(TRIALS, np.int64)
     training = {"spectra": len(data), "inverse_temperature": round(float(library.inverse_temperature), 2)}
     fitted = Fitted(library, config, "library", folds, scores, limits.novelty_threshold, training)
     answers, loosest = (
@@ -104,17 +105,17 @@ def _all_references(stages: Sequence[Labelled], pretrained: Checkpoint | None) -
     return Labelled(first.axis, first.classes, *arrays, resampling=first.resampling, min_coverage=first.min_coverage)
 
 
-def _encode(library: Library, spectra: Tensor, pretrained: Checkpoint | None) -> tuple[Tensor, Tensor]:
+def _encode(library: Library, spectra: Tensor, pretrained: Checkpoint | None) -> Encoded:
     """An earlier library hands on its encoder and its very features, so that its similarities stay as they were."""
-    parts = []
+    library.encoder.load_pretrained()
+    kept = None
     if pretrained and isinstance(earlier := pretrained.scorer, Library):
         library.encoder.load_state_dict(earlier.encoder.state_dict())
-        parts.append(earlier.stored(pretrained.exemplar_classes))
-        spectra = spectra[len(pretrained.exemplars) :]
-    else:
-        library.encoder.load_pretrained()
-    features, measured = zip(*parts, *map(library.encoder, spectra.split(CHUNK)), strict=True)
-    return torch.cat(features), torch.cat(measured)
+        kept = earlier.stored(pretrained.exemplar_classes)
+    encoded = Encoded(*map(torch.cat, zip(*map(library.encoder, spectra.split(CHUNK)), strict=True)))
+    if kept is not None:
+        encoded.features[: len(kept)] = kept
+    return encoded
 
 
 def _references_to_show(data: Labelled, step: float) -> Spectra:
