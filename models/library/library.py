@@ -71,7 +71,7 @@ class Library(Scorer):
     def stored(self, targets: Tensor) -> Tensor:
         """The features that `store` was given, as far as they were kept."""
         rows = _columns(_with_means(targets)).argsort()[: len(targets)]
-        return normalize(self.features.T[rows].float()).unflatten(1, (CHANNELS, -1))
+        return normalize(self.features.T[rows].float()).reshape(len(rows), CHANNELS, -1)
 
     def forward(self, scaled: Tensor) -> Scores:
         spectra = self.encoder(scaled)
