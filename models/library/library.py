@@ -121,10 +121,12 @@ class Library(Scorer):
         """The cosine to each material's mean detail. The shift is undone first, or it would favour a relative."""
         size, shift = self.encoder.size, axis_shift[:, None] * (STRIDE / self.encoder.hop)
         shift = torch.where(shift < size, shift, 0.0)  # An invalid row's NaN must not become an index.
-        places = (torch.arange(0, size, DETAIL_STRIDE) + shift).clamp(0, size - 1.01)
-        below = places.long()
-        lower, upper = detail.gather(1, below), detail.gather(1, below + 1)
-        aligned = lower + (places - below) * (upper - lower)
+        whole, edge = shift.floor(), STRIDE + 2
+        # The places are integers, as a runtime at half precision would round large floats.
+        places = torch.arange(edge, edge + size, DETAIL_STRIDE) + whole.long()
+        padded = pad(detail[:, None], (edge, edge), "replicate").flatten(1)
+        lower, upper = padded.gather(1, places), padded.gather(1, places + 1)
+        aligned = lower + (shift - whole) * (upper - lower)
         # Another instrument's detail may not agree at all, so a disagreement counts for nothing.
         return (unit(aligned) @ unit(_as_float(self.detail).T).T).relu()
 
