@@ -54,8 +54,10 @@ class Decision(nn.Module):
             beside_foreign = (
                 mixture.evident & (mixture.unexplained > CONTAMINATION) & (mixture.shares.argmax(1) == best)
             )
-            cause = torch.where(beside_foreign & ~familiar, int(Cause.CONTAMINATED), cause)
-            cause = torch.where(mixture.shares.sign().sum(1) > 1.5, int(Cause.MIXTURE), cause)
+            found = torch.where(beside_foreign & ~familiar, int(Cause.CONTAMINATED), cause)
+            found = torch.where(mixture.shares.sign().sum(1) > 1.5, int(Cause.MIXTURE), found)
+            # Without bands to see, a fit must be plain to be more than chance.
+            cause = torch.where((cause == int(Cause.NO_SIGNAL)) & ~mixture.evident, cause, found)
         valid = finite
         if quality is not None:
             narrow = (quality.coverage < self.narrowest) & ~quality.saturated
