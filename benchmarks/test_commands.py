@@ -1,5 +1,6 @@
 """The commands and the Python API, on small and large inputs, beside the least that their work could take."""
 
+import compileall
 import subprocess
 import sys
 
@@ -8,12 +9,20 @@ import pyarrow.csv
 import pytest
 from timing import AVX2, TURNS
 
+import ramankit
 from ramankit.infer import Classifier
 from ramankit.spectra import read, stream, write
 from ramankit.train.simulation import simulate_polymers
 
 BLOCK = 2_000
 PEAK = "import atexit; atexit.register(lambda: print(*(l for l in open('/proc/self/status') if 'VmHWM' in l)))"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bytecode():
+    """As pip leaves any installed package, and the libraries that ours is timed against."""
+    for package in (ramankit, ramankit.infer, ramankit.spectra):
+        compileall.compile_dir(package.__path__[0], quiet=1)
 
 
 @pytest.fixture(scope="module")

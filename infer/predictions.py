@@ -175,6 +175,17 @@ class Predictions(Sequence[Prediction]):
                 *(components, matches, coverage, axis_shift, group, unexplained),
             )
 
+    @cached_property
+    def _candidates(self) -> dict[int, list[tuple[int, float]]]:
+        """Each refused row's three most probable classes, with their probabilities. Found at once, for speed."""
+        rows = np.flatnonzero(self.class_index == UNKNOWN)
+        remaining, places, ranks = self.probabilities[rows], np.arange(len(rows)), []
+        for _ in self.classes[:3]:
+            best = remaining.argmax(1)
+            ranks.append(zip(best.tolist(), remaining[places, best].tolist(), strict=True))
+            remaining[places, best] = -1
+        return {row: found for row, *found in zip(rows.tolist(), *ranks, strict=True)}
+
     def _components(self, row: int) -> tuple[Component, ...]:
         shares = self.outputs["shares"][row]
         present = sorted(np.flatnonzero(shares).tolist(), key=lambda number: -shares[number])
@@ -194,17 +205,17 @@ class Predictions(Sequence[Prediction]):
                 parts = _listed([f"{part.label} ({part.share:.0%})" for part in self._components(row)])
                 left = self.outputs["unexplained"][row]
                 return f"a mixture of {parts}" + (f"; {left:.0%} is unexplained" if left >= NOTABLE_SHARE else "")
-        first, *others = self.matches(row, 3)
+        (best, probability), *others = self._candidates[row]
         if cause == Cause.AMBIGUOUS:
-            candidates = [first, *others[:1], *(other for other in others[1:] if other.probability >= RIVAL)]
-            reason = _listed([f"{each.label} ({each.probability:.2f})" for each in candidates])
+            named = [(best, probability), *others[:1], *(other for other in others[1:] if other[1] >= RIVAL)]
+            reason = _listed([f"{self.classes[number]} ({value:.2f})" for number, value in named])
             reason = f"between {reason}" if others else f"not surely {reason}"
         elif cause == Cause.CONTAMINATED:
-            reason = f"perhaps {first.label}, but with strong bands of something else, such as a pigment"
+            reason = f"perhaps {self.classes[best]}, but with strong bands of something else, such as a pigment"
         else:
             reason = "unlike any of the model's materials"
-            if first.similarity is not None:
-                reason += f" (similarity to {first.label}: {first.similarity:.2f})"
+            if "similarities" in self.outputs:
+                reason += f" (similarity to {self.classes[best]}: {self.outputs['similarities'].item(row, best):.2f})"
         narrow = coverage is not None and coverage < WHOLE_RANGE
         return f"{reason}; only {coverage:.0%} of the range was measured" if narrow else reason
 
