@@ -2,10 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool1d
 
 from ramankit.models.preprocessing.alignment import shifted
-from ramankit.models.preprocessing.features import Preprocessing
+from ramankit.models.preprocessing.features import Preprocessing, bin_width, binned
 from ramankit.models.preprocessing.snv import sqrt_snv
 from ramankit.models.scorer import Scores
 
@@ -25,8 +24,8 @@ class Adapter(nn.Module):
     def __init__(self, points: int, step: float, met: int) -> None:
         super().__init__()
         self.points = points
-        self.preprocessing, self.step, self.width = Preprocessing(points, step, 1, 1), step, max(1, points // BINS)
-        self.head = nn.Linear(2 * (points // self.width), met)
+        self.preprocessing, self.step = Preprocessing(points, step, 1, 1), step
+        self.head = nn.Linear(2 * (points // bin_width(points, BINS)), met)
         self.met: Tensor = nn.Buffer(torch.zeros(met, dtype=torch.int64))  # The classes' numbers
         self.cuts: Tensor = nn.Buffer(torch.zeros(2))  # The shares of the range that were missing at each end
         self.least_similarity: Tensor = nn.Buffer(torch.zeros(()))
@@ -40,7 +39,7 @@ class Adapter(nn.Module):
         corrected, local = found.corrected, found.local_snv
         if axis_shift is not None:
             corrected, local = (shifted(spectra, axis_shift[:, None] / self.step) for spectra in (corrected, local))
-        return sqrt_snv(self._binned(corrected), self._binned(found.mask)), self._binned(local), found.cuts
+        return sqrt_snv(binned(corrected, BINS), binned(found.mask, BINS)), binned(local, BINS), found.cuts
 
     def forward(self, scaled: Tensor, scores: Scores) -> Scores:
         *features, cuts = self.features(scaled, scores.axis_shift)
@@ -61,6 +60,3 @@ class Adapter(nn.Module):
         # A spectrum that the model gives to a class that was not met keeps its answer.
         applies = before.amax(1, keepdim=True) >= probabilities.amax(1, keepdim=True)
         return probabilities.index_copy(1, self.met, torch.where(applies, blend, before))
-
-    def _binned(self, spectra: Tensor) -> Tensor:
-        return avg_pool1d(spectra[:, None], self.width).flatten(1)

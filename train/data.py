@@ -49,6 +49,11 @@ class Labelled:
         arrays = {name: getattr(self, name) for name in PER_SPECTRUM}
         return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
 
+    @property
+    def step(self) -> float:
+        """cm-1 from one point to the next, whatever region is cut out."""
+        return float(np.median(np.diff(self.axis)))
+
     def scaled(self) -> Tensor:
         return min_max(torch.from_numpy(self.intensities))
 

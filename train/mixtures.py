@@ -151,7 +151,7 @@ class References:
     """Each class's references: the means of clusters of its spectra, and any that a pretrained model had."""
 
     def __init__(self, data: Labelled, pretrained: Checkpoint | None) -> None:
-        self.data, self.step = data, float(np.median(np.diff(data.axis)))
+        self.data, self.step = data, data.step
         self.most = int(np.clip(MOST_FITTED_WHOLE // len(data.classes), *REFERENCES_PER_CLASS))
         self.bandpass = BandPass(len(data.axis), self.step)
         self.features = self._features(torch.from_numpy(data.intensities))

@@ -24,5 +24,5 @@ class Recipe(NamedTuple):
 RECIPES = {
     "robust": Recipe(robust.train, PARTIAL_COVERAGE),
     "paper": Recipe(paper.train),
-    "library": Recipe(library.train, min_coverage=0.3, fewest_classes=1, most_classes=20_000),
+    "library": Recipe(library.train, PARTIAL_COVERAGE, fewest_classes=1, most_classes=20_000),
 }

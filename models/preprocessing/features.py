@@ -19,12 +19,12 @@ KNOTS = 64
 BINS = 512  # About as many are left after binning.
 
 
-def bin_width(points: int) -> int:
-    return max(1, points // BINS)
+def bin_width(points: int, bins: int = BINS) -> int:
+    return max(1, points // bins)
 
 
-def binned(spectra: Tensor) -> Tensor:
-    return avg_pool1d(spectra[:, None], bin_width(int(spectra.shape[1]))).flatten(1)
+def binned(spectra: Tensor, bins: int = BINS) -> Tensor:
+    return avg_pool1d(spectra[:, None], bin_width(int(spectra.shape[1]), bins)).flatten(1)
 
 
 @dataclass

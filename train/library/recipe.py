@@ -41,7 +41,7 @@ NOTICE = (
 def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None) -> Trained:
     data = _all_references(stages, pretrained)
     spectra, targets = torch.from_numpy(data.intensities), torch.from_numpy(data.targets)
-    counts, step = targets.bincount(), float(np.median(np.diff(data.axis)))
+    counts, step = targets.bincount(), data.step
     config: dict[str, Any] = {"points": len(data.axis), "step": step, "counts": counts.tolist()}
     with reproducible(settings.seed, torch.device("cpu")):
         library = Library(**config).eval()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -54,7 +53,7 @@ class StageData:
         self.augmenter = Augmenter(torch.tensor(data.axis, dtype=torch.float32, device=self.device), Limits())
         # A retired model's networks have another shape, or other inputs. Only its exemplars carry over.
         self.pretrained = pretrained.scorer if pretrained and isinstance(pretrained.scorer, Ensemble) else None
-        self.step = float(np.median(np.diff(data.axis)))
+        self.step = data.step
         self.preprocessing = Preprocessing(len(data.axis), self.step, classes=1, references=1)  # It aligns nothing.
         self.subtlety = self._subtlety()
         self._examples: Examples | None = None
