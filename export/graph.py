@@ -39,9 +39,7 @@ def trace(identifier: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[str
             )
     except Exception as error:  # A researcher's network can fail here in any way.
         raise RamanError(f"the network cannot be written as ONNX opset {OPSET}: {error}".splitlines()[0]) from error
-    model = onnx.load_from_string(buffer.getvalue())
-    _fuse_sums_of_squares(model.graph)
-    return model
+    return onnx.load_from_string(buffer.getvalue())
 
 
 def stamp(model: onnx.ModelProto, card: ModelCard) -> bytes:
@@ -61,20 +59,3 @@ def stamp(model: onnx.ModelProto, card: ModelCard) -> bytes:
     model.opset_import.extend(imports)
     onnx.helper.set_model_props(model, card.to_metadata())
     return bytes(model.SerializeToString())
-
-
-def _fuse_sums_of_squares(graph: onnx.GraphProto) -> None:
-    """`(x * x).sum(...)` becomes one operator, which spares a pass over memory."""
-    squares = {n.output[0]: n for n in graph.node if n.op_type == "Mul" and n.input[0] == n.input[1]}
-    constants = {n.output[0]: n.attribute[0].t for n in graph.node if n.op_type == "Constant"}
-    for node in graph.node:
-        if node.op_type == "ReduceSum" and node.input[0] in squares and node.input[-1] in constants:
-            axes = onnx.numpy_helper.to_array(constants[node.input[1]]).tolist()
-            node.op_type, node.input[:] = "ReduceSumSquare", squares[node.input[0]].input[:1]
-            node.attribute.append(onnx.helper.make_attribute("axes", axes))
-    needed = {output.name for output in graph.output}
-    for index in reversed(range(len(graph.node))):
-        if needed.isdisjoint(graph.node[index].output):
-            del graph.node[index]
-        else:
-            needed.update(graph.node[index].input)

@@ -32,6 +32,7 @@ class Decision(nn.Module):
         # A model that needs the whole range leaves that check to its caller, and takes a level end as measured.
         self.narrowest = min_coverage - COVERAGE_SLACK if min_coverage < MIN_COVERAGE else 0.0
         self.statuses = nn.Buffer(torch.tensor([STATUSES.index(STATUS_OF_CAUSE[cause]) for cause in Cause]))
+        self.refusals = nn.Buffer(torch.where(self.statuses == STATUSES.index("invalid"), INVALID, UNKNOWN))
 
     def forward(
         self, scores: Scores, finite: Tensor, quality: Quality | None = None, mixture: Mixture | None = None
@@ -67,10 +68,11 @@ class Decision(nn.Module):
         ok = cause == int(Cause.NONE)
 
         # Programs may compare the novelty with the threshold themselves, so it must agree with every refusal.
-        novelty = torch.where(familiar & ~ok, (self.novelty_threshold + MARGIN * (~ok)).clamp(max=1), novelty)
+        # The exporter folds a bare sum of constants, and the threshold would lose its name. It does not fold `clamp`.
+        novelty = torch.where(familiar ^ ok, self.novelty_threshold.clamp(max=1 - MARGIN) + MARGIN, novelty)
         outputs = {
             "probabilities": torch.where(valid[:, None], probabilities, 0.0),
-            "class_index": torch.where(valid, torch.where(ok, best, UNKNOWN), INVALID),
+            "class_index": torch.where(ok, best, self.refusals[cause]),
             "novelty": torch.where(valid, novelty, 1.0),
             "status": self.statuses[cause],
             "cause": cause,

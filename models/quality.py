@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, max_pool2d, normalize
+from torch.nn.functional import max_pool2d, normalize
 
 from ramankit.models.networks.layers import as_image
+from ramankit.models.preprocessing.fir import FirFilter
+from ramankit.models.preprocessing.span import measured_span
 from ramankit.rules import MIN_COVERAGE
 
 CLIPPED_SHARE = 0.01  # Of the points at the very maximum, above which the detector was saturated
@@ -26,21 +28,15 @@ class Quality(NamedTuple):
     has_bands: Tensor  # Not so for noise, or for bare fluorescence
 
 
-def measured_span(scaled: Tensor) -> tuple[Tensor, Tensor]:
-    """The first and last measured point of each row, [batch]. Ends that were not measured repeat the edge value."""
-    changes = (scaled[:, 1:] - scaled[:, :-1]).abs().sign()
-    return changes.argmax(1), int(scaled.shape[1]) - 1 - changes.flip(1).argmax(1)
-
-
 class QualityCheck(nn.Module):
     def __init__(self, min_coverage: float) -> None:
         super().__init__()
         self.min_coverage = min_coverage
-        self.narrow, self.broad = nn.Buffer(_band_filter(NARROW)), nn.Buffer(_band_filter(BROAD))
+        self.narrow, self.broad = FirFilter(-_band_filter(NARROW), 2), FirFilter(-_band_filter(BROAD), 4)
 
     def forward(self, scaled: Tensor, raw_maximum: Tensor) -> Quality:
-        points, (first, last) = int(scaled.shape[1]), measured_span(scaled)
-        coverage = (last - first).float() / (points - 1)
+        points, (first, last) = int(scaled.shape[1]), (end.reshape(-1) for end in measured_span(scaled))
+        coverage = (last - first).relu() / (points - 1)
 
         # A level end at the maximum may be no more than a missing end.
         at_top = (scaled > 1 - 1e-5).float()
@@ -54,11 +50,10 @@ class QualityCheck(nn.Module):
         return Quality(coverage, saturated, self.has_bands(scaled, coverage))
 
     def has_bands(self, scaled: Tensor, coverage: Tensor) -> Tensor:
-        if int(scaled.shape[1]) < self.broad.shape[-1] + 2:
+        if int(scaled.shape[1]) < self.broad.length + 2:
             return coverage > 0
         inverted = max_pool2d(as_image(-scaled), (1, 3), 1)  # The least of three neighbours, so no cosmic ray is a band
-        narrow = conv2d(inverted, -self.narrow, None, (1, 2)).flatten(1)
-        broad = conv2d(inverted, -self.broad, None, (1, 4)).flatten(1)
+        narrow, broad = self.narrow(inverted).flatten(1), self.broad(inverted).flatten(1)
         noise, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
         least = (BROAD_SNR * noise).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
         return (narrow.amax(1) > (NARROW_SNR * noise).clamp(min=NARROW_HEIGHT)) | (tallest > least)
@@ -70,4 +65,4 @@ def _band_filter(width: int) -> Tensor:
     window, powers = (-(x**2) / 2).exp(), torch.stack([x**0, x**2], 1)
     taps = (x**4 - 6 * x**2 + 3) * window
     taps -= (window[:, None] * powers) @ torch.linalg.solve(powers.T * window @ powers, powers.T @ taps)
-    return normalize(taps, dim=0).reshape(1, 1, 1, -1)
+    return normalize(taps, dim=0)

@@ -38,8 +38,8 @@ class Single(Scorer):
 
     def novelty(self, scaled: Tensor) -> Tensor:
         """The residual's root mean square, estimated from a random projection."""
-        projected = scaled @ self.residual_projection
-        return (projected * projected).sum(1).clamp(1e-8, 0.99).sqrt()
+        residual: Tensor = torch.linalg.vector_norm(scaled @ self.residual_projection, dim=1)
+        return residual.clamp(1e-4, 0.99**0.5)
 
     def learn_components(self, scaled: Tensor) -> None:
         count = max(1, min(COMPONENTS, len(scaled) // 8))

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from ramankit.models.decision import Mixture
 from ramankit.models.least_squares import nnls, ridge_inverse
-from ramankit.models.preprocessing.linear_bandpass import SHIFTS, TINY, BandPass, Blur, power, unit
+from ramankit.models.preprocessing.linear_bandpass import SHIFTS, TINY, BandPass, blur, power, unit
 
 MOST_COMPONENTS = 6
 CANDIDATES = MOST_COMPONENTS + 1  # One spare, for a wrong proposal
@@ -86,7 +86,7 @@ class Unmixer(nn.Module):
         self.height_error, self.leakage = HEIGHT_ERROR * crowding**ERROR_GROWTH, leakage
         usual = LEAST_T * crowding**T_GROWTH
         self.least_t, self.mixture_t = least_t or usual, mixture_t or usual
-        self.blur = Blur(NOISE_WIDTH / self.bandpass.spacing)
+        self.blur = blur(NOISE_WIDTH / self.bandpass.spacing)
         shifts = torch.tensor(SHIFTS)
         costs = SHIFT_PENALTY * ((shifts != 0) + (shifts / 20) ** 2)
         self.shift_prior = nn.Buffer(-INVERSE_TEMPERATURE * costs, persistent=False)
@@ -157,8 +157,8 @@ class Unmixer(nn.Module):
             best = weights.sum(2).topk(int(self.identity.shape[0]))[1]
             classes = classes[best] if classes.dim() == 1 else classes.gather(1, best)
             weights = weights.gather(1, best[:, :, None].expand(-1, -1, int(weights.shape[2])))
-        components = weights @ references
-        components = components * (self._gain(self._total(components) * measured, spectrum) * measured)
+        gain = self._gain(self._total(weights) @ references * measured, spectrum)
+        components = weights @ references * (gain * measured)
         overlaps = components @ components.transpose(1, 2)
         lengths = (self._diagonal(overlaps) + TINY).sqrt()
         across = lengths.transpose(1, 2)
@@ -216,7 +216,8 @@ class Unmixer(nn.Module):
         weighted = components * weights
         # A prior in proportion to the amplitude keeps a faint relative from casting doubt on a strong component.
         prior = PRIOR_WIDTH * amplitudes + PRIOR_FLOOR
-        precision = weighted @ columns + self.identity / (prior * prior)
+        gram = weighted @ columns
+        precision = gram + self.identity / (prior * prior)
         diagonal = self._diagonal(precision)
         scales = diagonal.sqrt()
         inverse = ridge_inverse(precision / scales / scales.transpose(1, 2), RIDGE)
@@ -224,7 +225,7 @@ class Unmixer(nn.Module):
         amplitudes = (amplitudes + (residual @ weighted.transpose(1, 2) / scales) @ inverse / scales).relu()
         # A finer grid has more features and no more information.
         grid = (USUAL_SPACING / self.bandpass.spacing) ** (1 + 2 * SUPPORT_POWER)
-        credibility = self._credibility(components * components, amplitudes, weights, squares)
+        credibility = self._credibility(components * components, amplitudes, weights, squares, self._diagonal(gram))
         variance = self._diagonal(inverse) * grid / (diagonal * credibility * credibility)
         if self.leakage:
             variance = variance + (self.leakage * amplitudes.amax(2, keepdim=True)).square()
@@ -247,17 +248,18 @@ class Unmixer(nn.Module):
         noise = self.blur(squares) + (NOISE_FLOOR * squares.mean(2, keepdim=True) + TINY)
         return residual, squares, fitted * fitted, noise
 
-    def _credibility(self, shapes: Tensor, amplitudes: Tensor, weights: Tensor, squares: Tensor) -> Tensor:
+    def _credibility(
+        self, shapes: Tensor, amplitudes: Tensor, weights: Tensor, squares: Tensor, total: Tensor
+    ) -> Tensor:
         """A factor for each t. A chance fit rests on few features, and leaves much of their power unexplained.
 
-        `shapes` are the components squared. Times `weights`, they are what each feature adds to a t's precision.
+        `shapes` are the components squared. Times `weights`, they are each feature's part of a t's `total` precision.
         """
-        total = (shapes @ weights.transpose(1, 2)).clamp(min=TINY)
-        support = total * total / ((shapes * shapes) @ (weights * weights).transpose(1, 2) + TINY)
+        total = total.clamp(min=TINY)
+        support = total * total / ((weights * weights) @ (shapes * shapes).transpose(1, 2) + TINY)
         explained = shapes * (amplitudes * amplitudes).transpose(1, 2)
-        mismatch = shapes / (explained + (squares + TINY)) @ (weights * squares).transpose(1, 2) / total
-        factor = (support / USUAL_SUPPORT) ** SUPPORT_POWER * (MISMATCH_RATE * (USUAL_MISMATCH - mismatch)).exp()
-        return factor.transpose(1, 2)
+        mismatch = (weights * squares) @ (shapes / (explained + (squares + TINY))).transpose(1, 2) / total
+        return (support / USUAL_SUPPORT) ** SUPPORT_POWER * (MISMATCH_RATE * (USUAL_MISMATCH - mismatch)).exp()
 
     def _total(self, rows: Tensor) -> Tensor:
         """The sum over the candidates. As a product, because ONNX Runtime is slow to sum over a middle dimension."""

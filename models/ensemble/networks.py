@@ -29,7 +29,7 @@ class Networks(Member):
     def forward(self, features: Features) -> Vote:
         inputs = network_inputs(features)
         logits = torch.cat([network(inputs) for network in self.networks], 1)
-        logits = logits.reshape(-1, len(self.networks), 1 + self.sizes.classes)
+        logits = logits.reshape(-1, self.sizes.folds, 1 + self.sizes.classes)
         return Vote(logits.mean(1)[:, 1:], logits.softmax(2).mean(1)[:, 1:])
 
     def start_from(self, pretrained: Self, fold: int) -> None:
@@ -45,7 +45,7 @@ class Networks(Member):
         self.fit(data)
 
     def fuse_layers(self) -> None:
-        self.networks = Modules(*(network.folded() for network in self.networks))
+        self.networks = Modules(*self.networks[0].folded_together(list(self.networks)))
 
     def cost(self) -> Cost:
         return Cost(*map(sum, zip(*(network.cost() for network in self.networks), strict=True)))

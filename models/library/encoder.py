@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad, softsign
 
 from ramankit.models.networks.layers import as_image
-from ramankit.models.quality import measured_span
+from ramankit.models.preprocessing.span import measured_span, within
 from ramankit.whittaker import smoother, without_tails
 
 GRID_STEP = 2.0  # cm-1, unless that gives too few or too many points
@@ -55,8 +55,7 @@ class Encoder(nn.Module):
             self.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
 
     def forward(self, scaled: Tensor) -> Encoded:
-        first, last = (end.float()[:, None] for end in measured_span(scaled))
-        measured = as_image(((self.places - first + 1).minimum(last + 1 - self.places)).clamp(0, 1))
+        measured = as_image(within(self.places, *measured_span(scaled)))
         channels = _channels(self._corrected(self._on_grid(scaled)), measured)
         hidden = self.first(channels).relu()
         for layer in self.hidden:

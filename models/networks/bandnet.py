@@ -1,14 +1,16 @@
 """BandNet: a few strided convolutions and one dense layer, small enough to train several times over on a laptop."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import ceil, prod
 from operator import mul
-from typing import ClassVar, cast
+from typing import ClassVar, Self, cast
 
+import torch
 from torch import Tensor, nn
 
 from ramankit.models.networks.containers import Modules
-from ramankit.models.networks.folding import Reshape, conv_of, fold_norm, linear_of
+from ramankit.models.networks.folding import Grouped, Reshape, conv_of, fold_norm, linear_of
 from ramankit.models.networks.layers import Dropout, conv, first_conv
 from ramankit.models.networks.network import Cost, Network
 
@@ -42,11 +44,21 @@ class BandNet(Network):
         return cast(Tensor, self.head(self.hidden_norm(self.hidden(self.dropout(x.flatten(1)))).relu()))
 
     def folded(self) -> nn.Module:
-        layers: list[nn.Module] = [Reshape(1, 1, self.points)]
-        for layer, norm, taps, stride in zip(self.convs, self.norms, self.taps, self.strides, strict=True):
-            layers += [conv_of(*fold_norm(layer.weight, None, norm), stride, taps // 2), nn.ReLU()]
+        return self.folded_together([self])[0]
+
+    @classmethod
+    def folded_together(cls, networks: Sequence[Self]) -> list[nn.Module]:
+        """Each layer is one grouped convolution for all the networks, so a runtime wakes its threads less often."""
+        layers: list[nn.Module] = [Reshape(1, 1, networks[0].points)]
+        for depth, (taps, stride) in enumerate(zip(cls.taps, cls.strides, strict=True)):
+            each = (fold_norm(network.convs[depth].weight, None, network.norms[depth]) for network in networks)
+            weight, bias = map(torch.cat, zip(*each, strict=True))
+            layers += [conv_of(weight, bias, stride, taps // 2, len(networks) if depth else 1), nn.ReLU()]
+        return [nn.Sequential(*layers, nn.Flatten(), Grouped(*(network._dense_layers() for network in networks)))]
+
+    def _dense_layers(self) -> nn.Module:
         hidden = linear_of(*fold_norm(self.hidden.weight, self.hidden.bias, self.hidden_norm))
-        return nn.Sequential(*layers, nn.Flatten(), hidden, nn.ReLU(), self.head)
+        return nn.Sequential(hidden, nn.ReLU(), self.head)
 
     def cost(self) -> Cost:
         # Each normalised value counts 2 for the norm and 2 for the activation.

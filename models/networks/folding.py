@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from ramankit.models.networks.layers import conv
-
 BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d
 
 
@@ -23,9 +21,11 @@ def linear_of(weight: Tensor, bias: Tensor) -> nn.Linear:
     return layer
 
 
-def conv_of(weight: Tensor, bias: Tensor, stride: int = 1, padding: int = 0) -> nn.Conv2d:
+def conv_of(weight: Tensor, bias: Tensor, stride: int = 1, padding: int = 0, groups: int = 1) -> nn.Conv2d:
     with torch.device("meta"):
-        layer = conv(weight.shape[1], weight.shape[0], weight.shape[-1], stride, padding)
+        layer = nn.Conv2d(
+            groups * weight.shape[1], len(weight), (1, weight.shape[-1]), (1, stride), (0, padding), 1, groups
+        )
     layer.weight, layer.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
     return layer
 
@@ -59,6 +59,17 @@ class AsOneImage(nn.Module):
 class ChannelsLast(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return x.permute(0, 2, 3, 1)
+
+
+class Grouped(nn.ModuleList):
+    """Gives each module its equal share of the columns, and concatenates their outputs."""
+
+    def __init__(self, *modules: nn.Module) -> None:
+        super().__init__(modules)
+
+    def forward(self, x: Tensor) -> Tensor:
+        shares = x.split(int(x.shape[1]) // len(self), 1)
+        return torch.cat([module(share) for module, share in zip(self, shares, strict=True)], 1)
 
 
 class Reshape(nn.Module):

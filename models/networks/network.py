@@ -1,6 +1,7 @@
 """What training and export ask of a network."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -33,6 +34,11 @@ class Network(nn.Module):
     def folded(self) -> nn.Module:
         """The same function as this network in evaluation mode, rearranged for ONNX runtimes."""
         return self
+
+    @classmethod
+    def folded_together(cls, networks: Sequence[Self]) -> list[nn.Module]:
+        """Modules whose outputs, concatenated, are these networks' logits."""
+        return [network.folded() for network in networks]
 
     def cost(self) -> Cost:
         """Networks that fuse layers, which ptflops cannot see into, add up the same terms from their shapes."""

@@ -15,7 +15,7 @@ from ramankit.models.networks.triplet import semi_hard_triplet_loss
 WINDOW = 50
 STEP = 25
 UNITS = 25
-BUNDLE = 3
+BUNDLE = 4
 
 
 class Windows(nn.Module):

@@ -12,7 +12,7 @@ from ramankit.models.preprocessing.baseline import PartialBaseline
 from ramankit.models.preprocessing.knots import Knots
 from ramankit.models.preprocessing.references import REGIONS
 from ramankit.models.preprocessing.snv import LocalSNV, sqrt_snv
-from ramankit.models.quality import measured_span
+from ramankit.models.preprocessing.span import measured_span, within
 from ramankit.whittaker import hat_functions
 
 KNOTS = 64
@@ -66,8 +66,8 @@ class Preprocessing(nn.Module):
 
     def unaligned(self, scaled: Tensor) -> Features:
         """For training spectra, which define the axis."""
-        first, last = (end[:, None].float() for end in measured_span(scaled))
-        mask = (self.index - (first - 1)).minimum(last + 1 - self.index).clamp(0, 1)
+        first, last = measured_span(scaled)
+        mask = within(self.index, first, last)
         measured = mask @ self.knots.coarsen
         corrected = (scaled - self.baseline.forward(scaled @ self.knots.coarsen, measured) @ self.knots.refine) * mask
         cuts = torch.cat([first, len(self.index) - 1 - last], 1) / (len(self.index) - 1)

@@ -2,9 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, conv2d, normalize
+from torch.nn.functional import conv2d, normalize
 
-from ramankit.models.quality import measured_span
+from ramankit.models.networks.layers import as_image
+from ramankit.models.preprocessing.fir import FirFilter
+from ramankit.models.preprocessing.span import differences, measured_span, within
 
 NARROW, WIDE, SPACING = 3.0, 9.0, 4.8  # cm-1: the widths of two Gaussians, and the step between features
 FINEST_STEP = 0.25  # cm-1 a point. On a finer axis the widths shrink with it, and past NARROW they grow with it.
@@ -14,17 +16,10 @@ EDGE = 20.0  # cm-1 left out at each end, where a sloping baseline that turns le
 TINY = 1e-12
 
 
-class Blur(nn.Module):
-    """Gaussian smoothing of [batch, 1, features]."""
-
-    def __init__(self, width: float, stride: int = 1, gain: float = 1.0) -> None:
-        super().__init__()
-        self.reach, self.stride = int(2.5 * width), stride
-        kernel = gain * _gaussian(torch.arange(-self.reach, self.reach + 1) / width)
-        self.kernel = nn.Buffer(kernel[None, None], persistent=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return conv1d(x, self.kernel, None, self.stride, self.reach)
+def blur(width: float, stride: int = 1, gain: float = 1.0) -> FirFilter:
+    """Gaussian smoothing."""
+    reach = int(2.5 * width)
+    return FirFilter(gain * _gaussian(torch.arange(-reach, reach + 1) / width), stride, reach)
 
 
 class BandPass(nn.Module):
@@ -41,12 +36,12 @@ class BandPass(nn.Module):
         filters = _gaussian(distance / NARROW) - _gaussian(distance / WIDE)
         # Summed, to be applied to differences: then the zeros that pad a row continue it level.
         self.filters = nn.Buffer(-filters.cumsum(1)[:, None, None, :-1].contiguous(), persistent=False)
-        self.coarsen = Blur(COARSE_WIDTH, COARSE_STRIDE, COARSE_GAIN)
+        self.coarsen = blur(COARSE_WIDTH, COARSE_STRIDE, COARSE_GAIN)
 
         fine = torch.arange(edge, points - edge, self.stride)
         centres = torch.cat([fine, fine[::COARSE_STRIDE]])
         self.fine_size, self.size = len(fine), len(centres)
-        self.starts, self.ends = (nn.Buffer(centres + side, persistent=False) for side in (1 - edge, edge - 1))
+        self.centres, self.edge = nn.Buffer(centres.float(), persistent=False), edge
 
     def forward(self, scaled: Tensor) -> Tensor:
         """Unshifted features of unit length, [batch, size]."""
@@ -55,8 +50,8 @@ class BandPass(nn.Module):
     def shifted(self, scaled: Tensor, count: int = len(SHIFTS)) -> Tensor:
         """The fine scale after each of the first `count` SHIFTS, [batch, count, fine_size]."""
         filters = self.filters if count == len(SHIFTS) else self.filters[:count]
-        steps = (scaled[:, 1:] - scaled[:, :-1]).reshape(-1, 1, 1, int(scaled.shape[1]) - 1)
-        return conv2d(steps, filters, None, (1, self.stride), (0, self.padding)).reshape(-1, count, self.fine_size)
+        images = conv2d(as_image(differences(scaled)), filters, None, (1, self.stride), (0, self.padding))
+        return images.reshape(-1, count, self.fine_size)
 
     def both_scales(self, fine: Tensor) -> Tensor:
         return torch.cat([fine, self.coarsen(fine)], 2)
@@ -70,8 +65,7 @@ class BandPass(nn.Module):
 
     def measured(self, scaled: Tensor) -> Tensor:
         """1 for the features that lie within a row's measured range, and else 0: [batch, 1, size]."""
-        first, last = (end.reshape(-1, 1, 1) for end in measured_span(scaled))
-        return ((first < self.starts) & (self.ends < last)).float()
+        return within(self.centres, *measured_span(scaled), self.edge)[:, None]
 
 
 def power(x: Tensor) -> Tensor:

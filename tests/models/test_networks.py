@@ -165,3 +165,15 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
 def test_a_wrong_model_name_is_a_usage_error(name):
     with pytest.raises(UsageError, match=name):
         build(name, 1024, 3)
+
+
+@pytest.mark.parametrize("name", ["bandnet", "ramannet"])
+def test_networks_folded_together_keep_their_own_logits(name):
+    torch.manual_seed(0)
+    networks, spectra = [build(name, 200, 4) for _ in range(3)], torch.rand(5, 200)
+    for network in networks:
+        network(spectra)  # Gives the batch norms statistics of their own.
+        network.eval()
+    folded = networks[0].folded_together(networks)
+    expected = torch.cat([network(spectra) for network in networks], 1)
+    torch.testing.assert_close(torch.cat([module(spectra) for module in folded], 1), expected, atol=1e-4, rtol=1e-4)

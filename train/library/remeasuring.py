@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from ramankit.models.preprocessing.scaling import min_max
-from ramankit.models.quality import measured_span
+from ramankit.models.preprocessing.span import measured_indices
 from ramankit.train.robust.augmentation import Augmenter, Limits, cut
 
 INSTRUMENT = Limits(axis_error=2.5, blur=4.0, response=1.0, fluorescence=5.0, contamination=0.5, noise=0.06)
@@ -26,4 +26,4 @@ def remeasured(references: Tensor, axis: Tensor) -> Tensor:
     shifts = BAND_SHIFT * augmenter.uniform(count) ** 2 * wandering(SHIFT_SCALE)
     bands = augmenter.sample(bands, augmenter.place + 2 * shifts / augmenter.span)
     spectra = augmenter.measure(bands, baseline, augmenter.uniform(count))
-    return min_max(cut(spectra, *measured_span(references)))
+    return min_max(cut(spectra, *measured_indices(references)))

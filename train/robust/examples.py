@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ramankit.models.quality import measured_span
+from ramankit.models.preprocessing.span import measured_indices
 from ramankit.train.loop import Batch
 from ramankit.train.robust.augmentation import Augmenter, cut
 from ramankit.train.robust.outliers import synthetic_outliers
@@ -43,7 +43,7 @@ class Examples:
         self.spectra, self.targets, self.rows = (x.to(augmenter.device) for x in (spectra, targets, rows))
         self.augmenter, self.strength, self.prepare = augmenter, strength, prepare
         self.cumulative = (targets[rows].bincount()[targets[rows]].double() ** -0.5).cumsum(0).to(augmenter.device)
-        self.first, self.last = measured_span(self.spectra)
+        self.first, self.last = measured_indices(self.spectra)
         self.kept: list[ExampleBlock] = []
 
     def batches(self, allowed: Tensor, size: int) -> Iterator[Batch]:

@@ -13,7 +13,7 @@ from ramankit.models.ensemble.ensemble import Ensemble
 from ramankit.models.ensemble.member import Normalisation
 from ramankit.models.networks.network import Network
 from ramankit.models.preprocessing.features import Features, Preprocessing
-from ramankit.models.quality import measured_span
+from ramankit.models.preprocessing.span import measured_indices
 from ramankit.train import progress
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled
@@ -70,7 +70,7 @@ class StageData:
     def augmented(self, rows: Tensor) -> Tensor:
         spectra, augmenter = self.spectra[rows].to(self.device), self.augmenter
         baseline, strength = augmenter.baseline(spectra), AUGMENTED_STRENGTH * augmenter.uniform(len(rows))
-        return cut(augmenter.measure(spectra - baseline, baseline, strength), *measured_span(spectra)).cpu()
+        return cut(augmenter.measure(spectra - baseline, baseline, strength), *measured_indices(spectra)).cpu()
 
     def features(self, rows: Tensor) -> Iterator[Features]:
         return (self.preprocessing.unaligned(self.spectra[chunk]) for chunk in rows.split(CHUNK))
