@@ -62,15 +62,16 @@ def files(run, kinds, runtimes, peers=("plain",)):
 
 
 def peak(run):
-    rows = []
+    def rate(record):
+        (counted, *_) = run.all("test_file", name=record["name"], kind=record["kind"], runtime="onnxruntime", batch=1)
+        return counted["macs"], counted["macs"] * record["batch"] / record["seconds"] / 1e9
+
+    _, highest = max(map(rate, run.all("test_file", kind="product")))
+    rows = [["a lone product", "", f"{highest:.0f}", ""]]
     for name in (*PUBLISHED, "default"):
-        macs, rates = {}, {}
-        for kind in ("float32", "product"):
-            macs[kind] = run.all("test_file", name=name, kind=kind, runtime="onnxruntime", batch=1)[0]["macs"]
-            rates[kind] = macs[kind] / run.fastest(name, [kind], ["onnxruntime"], single=False)[0] / 1e9
-        share = rates["float32"] / rates["product"]
-        rows.append([name, f"{macs['float32']:,}", *(f"{rate:.0f}" for rate in rates.values()), f"{share:.0%}"])
-    return markdown(["float32 file", "MACs executed", "GMAC/s", "a lone product, GMAC/s", "share"], rows)
+        macs, reached = rate(run.fastest(name, ["float32"], ["onnxruntime"], single=False)[1])
+        rows.append([name, f"{macs:,}", f"{reached:.0f}", f"{reached / highest:.0%}"])
+    return markdown(["float32 file", "MACs executed", "GMAC/s", "share"], rows)
 
 
 def training(run):
@@ -84,19 +85,26 @@ def training(run):
     return markdown(["network", "device", "batch", "spectra", "textbook, s", "ours, s", "ratio"], rows)
 
 
-def earlier(run):
-    def figures(side):
-        (trained,), turns = run.all("test_default_training", side=side), run.all("test_default_file", side=side)
-        alone = min(turn["seconds"] for turn in turns if turn["batch"] == 1)
-        batched = min(turn["seconds"] / turn["batch"] for turn in turns)
-        return trained["seconds"], trained["mb"], 1e3 * alone, 1e3 * batched
+def earlier_training(run):
+    sides = [run.all("test_default_training", side=side)[0] for side in ("earlier", "ours")]
+    rows = [
+        [title, *compared(*(side[key] for side in sides))]
+        for title, key in (("`raman-train`, s", "seconds"), ("the file, MB", "mb"))
+    ]
+    return markdown(["the default recipe", "earlier", "now", "ratio"], rows)
 
-    titles = "`raman-train`, s", "the file, MB", "one spectrum, ms", "a spectrum in a batch, ms"
-    rows = zip(titles, figures("earlier"), figures("ours"), strict=True)
-    return markdown(
-        ["the default recipe", "earlier", "now", "ratio"],
-        [[title, f"{old:.3g}", f"{new:.3g}", f"**{old / new:.2f}x**"] for title, old, new in rows],
-    )
+
+def earlier_files(run):
+    def best(name, **wanted):
+        sides = (run.all("test_release_file", name=name, side=side, **wanted) for side in ("earlier", "ours"))
+        return compared(*(1e3 * min(turn["seconds"] / turn["batch"] for turn in turns) for turns in sides))
+
+    rows = [[name, *best(name, batch=1), *best(name)] for name in ("default", "without mixtures", *PUBLISHED)]
+    return markdown(["ms a spectrum", "alone: earlier", "now", "ratio", "in a batch: earlier", "now", "ratio"], rows)
+
+
+def compared(old, new):
+    return f"{old:.3g}", f"{new:.3g}", f"**{old / new:.2f}x**"
 
 
 def interfaces(run):
@@ -160,7 +168,7 @@ PARTS = {  # The benchmarks that run together, and their tables
         },
     ),
     "training": (["test_training.py"], {"training": training}),
-    "earlier": (["test_earlier.py"], {"earlier": earlier}),
+    "earlier": (["test_earlier.py"], {"earlier training": earlier_training, "earlier files": earlier_files}),
     "commands": (["test_commands.py", "test_reading.py"], {"interfaces": interfaces, "commands": commands}),
 }
 

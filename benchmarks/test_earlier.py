@@ -1,40 +1,70 @@
-"""The default recipe and its file, beside an earlier release's, on the same real spectra."""
+"""The default recipe and the networks' files, beside an earlier release's, on the same real spectra."""
 
 import subprocess
 import sys
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 from timing import AVX2, TURNS, runner
 
+from ramankit.export import Checkpoint, export
 from ramankit.infer import Classifier
+from ramankit.models.networks.registry import PUBLISHED
+from ramankit.spectra import read, resample, write
 
 SIDES = ["earlier", "ours"]
+CASES = [
+    (name, side, batch)
+    for name in ("default", "without mixtures", *PUBLISHED)
+    for batch in ((1, 32) if name == "transformer" else (1, 32, 128, 512))
+    for side in SIDES * 2 * TURNS
+]
 
 
 @pytest.fixture(scope="module")
-def folder(request, tmp_path_factory):
-    if not request.config.getoption("earlier") or not request.config.getoption("spectra"):
+def trained(request, tmp_path_factory):
+    """`trained(side, name)` gives a model file. The networks train for one epoch on a few of the spectra."""
+    earlier, spectra = request.config.getoption("earlier"), request.config.getoption("spectra")
+    if not earlier or not spectra:
         pytest.skip("needs --earlier and --spectra")
-    return tmp_path_factory.mktemp("trained")
+    folder = tmp_path_factory.mktemp("trained")
+    write(few := folder / "few.csv", read(spectra)[::20])
+
+    @cache
+    def trained(side, name):
+        path, data = folder / f"{side}.{name}.onnx", [spectra]
+        if name == "without mixtures":
+            default = trained(side, "default")
+            if side == "earlier":
+                return default
+            export(replace(Checkpoint.load(default.with_suffix(".pt")), unmixer=None), path)
+            return path
+        if name != "default":
+            data = [few, "--recipe", "paper", "--model", name, "--epochs", "1", "--batch-size", "32", "--lr", "1e-5"]
+        program = Path(earlier if side == "earlier" else sys.prefix) / "bin/raman-train"
+        subprocess.run([program, *data, "-o", path, "--precision", "float32", "--device", "cpu"], env=AVX2, check=True)
+        return path
+
+    return trained
+
+
+@cache
+def rows_for(model, spectra):
+    return np.float32(resample(read(spectra), Classifier(model, "cpu").axis)[0])
 
 
 @pytest.mark.parametrize("side", SIDES)
-def test_default_training(benchmark, request, folder, side):
-    environment = request.config.getoption("earlier") if side == "earlier" else sys.prefix
-    command = [Path(environment) / "bin/raman-train", request.config.getoption("spectra"), "-o", f"{side}.onnx"]
-    command += ["--precision", "float32", "--device", "cpu"]
-    benchmark.pedantic(subprocess.run, [command], {"cwd": folder, "env": AVX2, "check": True})
-    benchmark.extra_info["mb"] = (folder / f"{side}.onnx").stat().st_size / 1e6
+def test_default_training(benchmark, trained, side):
+    benchmark.extra_info["mb"] = benchmark.pedantic(trained, [side, "default"]).stat().st_size / 1e6
 
 
-@pytest.mark.benchmark(max_time=0.2, min_rounds=2)
-@pytest.mark.parametrize("side", SIDES * TURNS)
-@pytest.mark.parametrize("batch", [1, 32, 128])
-def test_default_file(benchmark, folder, side, batch):
-    path = str(folder / f"{side}.onnx")
-    rows = np.random.default_rng(0).random((batch, len(Classifier(path, "cpu").axis)), np.float32)
-    run = runner(path, "onnxruntime")
+@pytest.mark.benchmark(max_time=0.1, min_rounds=2)
+@pytest.mark.parametrize(("name", "side", "batch"), CASES)
+def test_release_file(benchmark, request, trained, name, side, batch):
+    path = str(trained(side, name))
+    run, rows = runner(path, "onnxruntime"), rows_for(path, request.config.getoption("spectra"))[:batch]
     run(rows)
     assert len(benchmark(run, rows)[0]) == batch

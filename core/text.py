@@ -1,6 +1,8 @@
 """Users' text (labels, file names) shown as text, and never taken for an instruction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+NAMED = 4
 
 
 def printable(text: str) -> str:
@@ -25,3 +27,11 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def some(names: Iterable[str]) -> str:
+    """A list that names the first few, and counts the rest."""
+    names = list(names)
+    if len(names) <= NAMED + 2:
+        return ", ".join(names)
+    return f"{', '.join(names[:NAMED])} and {len(names) - NAMED:,} more"

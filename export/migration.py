@@ -15,6 +15,8 @@ def migrate(contents: dict[str, Any]) -> None:
         _from_format_1(config, state)
     if "probes" in state:
         state["residual_projection"] = state.pop("probes")
+    if contents["card"]["architecture"] == '"blend"':
+        contents["card"]["architecture"] = '"ensemble"'
     contents |= {"config": config, "provenance": (), "held_out": None}
 
 

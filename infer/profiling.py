@@ -51,7 +51,11 @@ def profile(
 def executed_macs(path: StrPath, one_spectrum: dict[str, NDArray[Any]]) -> int:
     """Multiply-adds of the graph's convolutions and matrix products, from the shapes that they really have in a run."""
     model = onnx.load(Path(path), load_external_data=False)
-    products = [node for node in model.graph.node if node.op_type in PRODUCTS]
+    products, varying = [], set(one_spectrum)
+    for node in model.graph.node:
+        if not varying.isdisjoint(node.input):  # A runtime computes the others once, as it loads the file.
+            varying.update(node.output)
+            products += [node] * (node.op_type in PRODUCTS)
     shapes = {tensor.name: tuple(tensor.dims) for tensor in model.graph.initializer}
     wanted = sorted({name for node in products for name in (node.input[1], node.output[0])} - shapes.keys())
     if not wanted:

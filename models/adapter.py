@@ -56,7 +56,7 @@ class Adapter(nn.Module):
         """Shares out anew the probability of the classes that were met."""
         before = probabilities.index_select(1, self.met)
         logits = logits + ANCHOR * (before + FLOOR).log()
-        blend = SHARE * logits.softmax(1) * before.sum(1, keepdim=True) + (1 - SHARE) * before
+        pooled = SHARE * logits.softmax(1) * before.sum(1, keepdim=True) + (1 - SHARE) * before
         # A spectrum that the model gives to a class that was not met keeps its answer.
         applies = before.amax(1, keepdim=True) >= probabilities.amax(1, keepdim=True)
-        return probabilities.index_copy(1, self.met, torch.where(applies, blend, before))
+        return probabilities.index_copy(1, self.met, torch.where(applies, pooled, before))

@@ -53,7 +53,7 @@ class QualityCheck(nn.Module):
         if int(scaled.shape[1]) < self.broad.length + 2:
             return coverage > 0
         inverted = max_pool2d(as_image(-scaled), (1, 3), 1)  # The least of three neighbours, so no cosmic ray is a band
-        narrow, broad = self.narrow(inverted).flatten(1), self.broad(inverted).flatten(1)
+        narrow, broad = (each.forward(inverted).flatten(1) for each in (self.narrow, self.broad))
         noise, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
         least = (BROAD_SNR * noise).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
         return (narrow.amax(1) > (NARROW_SNR * noise).clamp(min=NARROW_HEIGHT)) | (tallest > least)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ramankit.errors import RamanError
 from ramankit.files import StrPath
-from ramankit.text import counted
+from ramankit.text import counted, some
 
 from .collection import Paths, as_list, stem
 from .folders import label_sources, promised_classes
@@ -86,7 +86,7 @@ def read_labelled(
             or (len(unlabelled) == len(read) and name_materials(set(names.values())))
         ):
             raise RamanError(f"{next(iter(unlabelled.values()))}: has no labels; {HOW_TO_LABEL}")
-        log.info("the labels are the files' names: %s", _some(dict.fromkeys(names.values())))
+        log.info("the labels are the files' names: %s", some(dict.fromkeys(names.values())))
         read = [_with_label(part, by_name[part.source]) if part in unlabelled else part for part in read]
         for failure in failures:
             promised[by_name[failure.source]].append(failure.source)
@@ -97,7 +97,7 @@ def read_labelled(
         raise RamanError(f"no spectra could be read ({cause})")
     if missing := _lost_classes(promised, parts):
         if lost is None:
-            which = f"the class{'es' * (len(missing) > 1)} {_some(missing)}"
+            which = f"the class{'es' * (len(missing) > 1)} {some(missing)}"
             raise RamanError(f"no spectra could be read for {which}; mend the files, or take the class out of the data")
         lost += missing
     return _respelled(_respelled(parts, "labels"), "groups")
@@ -143,7 +143,7 @@ def _labelled_runs(parts: list[Spectra]) -> list[Spectra]:
             start = stop
     if unlabelled:
         spectra = counted(unlabelled.total(), "spectrum", "spectra")
-        log.warning("left out %s without a label, in %s", spectra, _some(unlabelled))
+        log.warning("left out %s without a label, in %s", spectra, some(unlabelled))
     return kept
 
 
@@ -153,7 +153,7 @@ def _group_replicates(parts: list[Spectra]) -> list[Spectra]:
     sample = samples_of({(part.labels[0], name) for part, name in stems.items() if part.labels})
     if not sample:
         return parts
-    log.info("files are grouped by their names: %s", _some(f"{a} in {b}" for a, b in sample.items() if a != b))
+    log.info("files are grouped by their names: %s", some(f"{a} in {b}" for a, b in sample.items() if a != b))
     return [replace(part, groups=[sample[stems[part]]] * len(part)) if part in stems else part for part in parts]
 
 
@@ -166,11 +166,6 @@ def _lost_classes(promised: dict[str, list[str]], parts: list[Spectra]) -> list[
         return []  # The files have labels of their own, so their folders are no classes.
     gone = [name for name, files in promised.items() if names[name] not in present and read.isdisjoint(files)]
     return [name for name in gone if kept or promised[name]]  # An empty folder is a class only beside others.
-
-
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:5]) + ", ..." * (len(names) > 5)
 
 
 def given_and_paths(data: Data, options: ReadOptions | None = None) -> tuple[list[Spectra], list[str]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ramankit.errors import RamanError
 from ramankit.files import StrPath
-from ramankit.text import counted
+from ramankit.text import counted, some
 
 from .axes import Calibration, shifts
 from .calibration import calibration_in
@@ -63,7 +63,7 @@ def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra
                 empty = False
                 yield part
         if strays:
-            names = ", ".join(os.path.relpath(stray, path) for stray in strays[:5]) + ", ..." * (len(strays) > 5)
+            names = some(os.path.relpath(stray, path) for stray in strays)
             log.info("%s: passed over %s without spectra: %s", path, counted(len(strays), "file"), names)
         if empty:
             yield Unreadable(path, "holds no spectra")

@@ -1,7 +1,7 @@
 """What makes a held-out score untrustworthy, in words for the user."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ramankit.export import Checkpoint
 from ramankit.infer import Evaluation
 from ramankit.spectra import Spectra
 from ramankit.spectra.collection import stem
-from ramankit.text import counted
+from ramankit.text import counted, some
 from ramankit.train.data import Labelled
 from ramankit.train.outcome import Trained
 from ramankit.train.provenance import copy_numbers
@@ -19,7 +19,6 @@ FEW_SPECTRA = 5
 FEW_GROUPS = 3
 IMBALANCE = 10
 SWAPPED = 0.3  # Mean share of two classes taken for each other. Identical classes give 0.5.
-NAMED = 4
 
 
 def data_warnings(stages: Sequence[Labelled]) -> list[str]:
@@ -150,10 +149,3 @@ def _classes(data: Labelled, numbers: Integers) -> str:
     if len(numbers) == len(data.classes):
         return "every class"
     return some(data.classes[number] for number in numbers)
-
-
-def some(names: Iterable[str]) -> str:
-    names = list(names)
-    if len(names) <= NAMED + 2:
-        return ", ".join(names)
-    return f"{', '.join(names[:NAMED])} and {len(names) - NAMED:,} more"

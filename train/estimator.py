@@ -17,19 +17,16 @@ from ramankit.export.checkpoint import Provenance
 from ramankit.files import StrPath
 from ramankit.infer import ModelCard, Predictions
 from ramankit.infer.references import unpack_references
-from ramankit.infer.summaries import training_summary
 from ramankit.models.networks.registry import network_class
 from ramankit.models.preprocessing.scaling import min_max
 from ramankit.rules import AVERAGE, INVALID
 from ramankit.spectra import Spectra, SpectraLike, as_parts, resample
-from ramankit.text import counted
-from ramankit.train import diagnostics, inputs, progress
+from ramankit.train import diagnostics, inputs, progress, summary
+from ramankit.train.adaptation.inputs import needs_training, spectra_to_learn_from
 from ramankit.train.adaptation.unlabelled import Adaptation, adapt
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.library.recipe import too_few_to_train
-from ramankit.train.library.summary import library_summary, library_warnings
-from ramankit.train.mixtures import describe_unmixing
 from ramankit.train.provenance import extended, mark_seen
 from ramankit.train.recipes import RECIPES, Recipe
 from ramankit.train.settings import MAX_ERROR, Settings
@@ -240,62 +237,35 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self.warnings_: list[str] = []
         self.adaptation_: Adaptation | None = None
-        is_library = settings.recipe == "library"
         if warnings is not None:
-            spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
-            classes = f"{counted(len(first.classes), 'class', 'classes')} ({diagnostics.some(first.classes)})"
-            job = "building a library" if is_library else f"training on {choose_device(settings.device).type}"
-            log.info("%s in %s, %.0f to %.0f cm-1; %s", spectra, classes, *first.axis[[0, -1]], job)
-            if self.pretrained and (added := first.classes[len(self.pretrained.card.classes) :]):
-                log.info("new to the model: %s", diagnostics.some(added))
-            self._warn(warnings + ([] if is_library else diagnostics.data_warnings(marked)))
-        with progress.shown(settings.progress, "building" if is_library else "training"):
+            self._tell(*summary.before_training(marked, settings, self.pretrained, warnings))
+        with progress.shown(settings.progress, "building" if settings.recipe == "library" else "training"):
             trained = recipe.train(marked, settings, self.pretrained)
         self.checkpoint_, self.held_out_, self.evaluation_ = trained.checkpoint, trained.held_out, trained.evaluation
         self.refitted_ = trained.refitted
-        if warnings is None:
-            return
-        if is_library:
-            lines, warnings = library_summary(self.card), library_warnings(self.card, settings)
-        else:
-            lines = training_summary(self.evaluation_, settings.recipe == "paper") if self.evaluation_ else []
-            warnings = diagnostics.outcome_warnings(trained, self.pretrained)
-        for line in [*lines, *([describe_unmixing(self.card.mixtures)] if self.card.mixtures else [])]:
-            log.info("%s", line)
-        self._warn(warnings)
+        if warnings is not None:
+            self._tell(*summary.after_training(trained, settings, self.pretrained))
 
     def _adapt(self, checkpoint: Checkpoint, parts: list[Spectra], labelled: list[Spectra], settings: Settings) -> None:
         """Labelled spectra first adapt the model as usual, if they are enough, and then guide the self-training."""
         card, self.warnings_ = checkpoint.card, []
-        rows, labels = [], []
-        if labelled:
-            known = gather(labelled, card.axis, card.classes, True, card.resampling, card.min_coverage)
-            if card.recipe != "library" and (
-                np.bincount(known.targets).max() > 1 or known.classes[len(card.classes) :]
-            ):
-                self._train([known], settings, None)
-                checkpoint = self.checkpoint_
-            elif added := known.classes[len(card.classes) :]:
-                raise DataError(f"the library has no {diagnostics.some(added)}; add new materials first, with labels")
-            rows, labels = [known.intensities], known.targets.tolist()
-        for part in parts:
-            resampled, faults = resample(part, card.axis, card.resampling, card.min_coverage)
-            rows.append(resampled[[not fault for fault in faults]])
-            if invalid := list(filter(None, faults)):
-                left_out = counted(len(invalid), "invalid spectrum", "invalid spectra")
-                self._warn([f"{part.source or 'the spectra'}: left out {left_out} ({invalid[0]})"])
-        raw = torch.from_numpy(np.concatenate(rows))
-        if len(raw) == len(labels):
-            raise DataError("there are no valid spectra to adapt to")
-        targets = torch.tensor(labels + [-1] * (len(raw) - len(labels)))
+        known = (
+            gather(labelled, card.axis, card.classes, True, card.resampling, card.min_coverage) if labelled else None
+        )
+        if known is not None and needs_training(known, card):
+            self._train([known], settings, None)
+            checkpoint = self.checkpoint_
+        raw, targets, warnings = spectra_to_learn_from(parts, known, card)
+        self._tell([], warnings)
         with progress.shown(settings.progress, "adapting"):
             self.checkpoint_, self.adaptation_ = adapt(checkpoint, raw, targets, settings.seed)
         self.classes_, self.evaluation_ = np.array(checkpoint.card.classes), None
-        for line in self.adaptation_.summary():
-            log.info("%s", line)
+        self._tell(self.adaptation_.summary(), [])
 
-    def _warn(self, warnings: list[str]) -> None:
+    def _tell(self, lines: list[str], warnings: list[str]) -> None:
         self.warnings_ += warnings
+        for line in lines:
+            log.info("%s", line)
         for warning in warnings:
             log.warning("%s", warning)
 

@@ -14,8 +14,7 @@ from ramankit.infer.model_files import ModelFiles
 from ramankit.spectra import ReadOptions, SpectraLike, Unreadable, as_parts, input_files, read_labelled
 from ramankit.spectra.labels import Data, given_and_paths, readable
 from ramankit.spectra.reading import STANDARD_INPUT
-from ramankit.text import counted
-from ramankit.train.diagnostics import some
+from ramankit.text import counted, some
 from ramankit.train.estimator import RamanClassifier
 from ramankit.train.saving import paths_of, save
 from ramankit.train.settings import MAX_ERROR

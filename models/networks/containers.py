@@ -14,6 +14,7 @@ class Modules(nn.Sequential, Generic[M]):
     if TYPE_CHECKING:
 
         def __iter__(self) -> Iterator[M]: ...
+        def __getitem__(self, index: int) -> M: ...  # type: ignore[override]
         def __call__(self, x: Tensor) -> Tensor: ...
 
 

@@ -9,6 +9,7 @@ import pytest
 from ramankit.errors import UsageError
 from ramankit.export import Checkpoint
 from ramankit.infer import Classifier
+from ramankit.infer.profiling import executed_macs
 from ramankit.spectra import Spectra, write
 from ramankit.train import RamanClassifier
 from ramankit.train.commands import main as raman_train
@@ -61,6 +62,11 @@ def test_a_mixture_has_no_class_and_a_novelty_above_the_threshold(model):
     answers = classifier.predict(sums("PET", "PS"))
     assert (answers.class_index == -1).all()
     assert (answers.novelty > classifier.card.novelty_threshold).all()
+
+
+def test_executed_macs_leave_out_what_the_references_alone_cost(model):
+    rows = np.random.default_rng(0).random((2, len(Classifier(model, "cpu").axis)), np.float32)
+    assert executed_macs(model, {"spectra": rows}) == 2 * executed_macs(model, {"spectra": rows[:1]}) > 0
 
 
 def test_pure_spectra_stay_pure(model):

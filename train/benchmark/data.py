@@ -18,12 +18,11 @@ from ramankit.infer.answers import Origin, origins_of
 from ramankit.rules import AVERAGE, LINEAR
 from ramankit.spectra import Spectra, Unreadable, input_files, match_labels, read_labelled, resample
 from ramankit.spectra.spectrum import Axis
-from ramankit.text import counted
+from ramankit.text import counted, some
 from ramankit.train.benchmark.tasks import Task
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.datasets import DATASETS
 from ramankit.train.datasets.loading import LocalCopy
-from ramankit.train.diagnostics import some
 from ramankit.train.provenance import extended, mark_seen
 from ramankit.train.splitting import cross_validation_folds, independent, single_group_classes, split, validation_rows
 

@@ -1,8 +1,7 @@
 """What to tell whoever has built a library."""
 
 from ramankit.infer import ModelCard
-from ramankit.text import counted
-from ramankit.train.diagnostics import some
+from ramankit.text import counted, some
 from ramankit.train.settings import Settings
 
 

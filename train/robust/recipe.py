@@ -40,7 +40,7 @@ def train(stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint
 
 
 def _fit(data: Labelled, settings: Settings, pretrained: Checkpoint | None) -> Fitted:
-    architecture = pretrained.card.architecture if pretrained else settings.model or "blend"
+    architecture = pretrained.card.architecture if pretrained else settings.model or "ensemble"
     stage = StageData(data, settings, pretrained)
     folds = torch.from_numpy(_folds(data, architecture, settings, pretrained))
     validation = CrossValidation(stage, folds, _config(stage, architecture))
@@ -98,7 +98,7 @@ def _weigh(validation: CrossValidation, rows: Tensor, evidence: Evidence) -> Ten
 
 def _kind(architecture: str) -> str:
     """As the registry of members has it."""
-    return architecture if architecture in ("blend", "linear") else "network"
+    return architecture if architecture in ("ensemble", "linear") else "network"
 
 
 def _folds(data: Labelled, architecture: str, settings: Settings, pretrained: Checkpoint | None) -> NDArray[np.int64]:
@@ -122,5 +122,5 @@ def _config(stage: StageData, architecture: str) -> dict[str, Any]:
         "points": stage.spectra.shape[1],
         "classes": stage.classes,
         "references": references_per_class(stage.targets),
-        "network": "bandnet-small" if architecture == "blend" else architecture,
+        "network": "bandnet-small" if architecture == "ensemble" else architecture,
     }
