@@ -32,7 +32,7 @@ def check_output(
         if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):  # noqa: PTH110
             raise UsageError(f"{path}: is also an input; choose another name for the output")
         if path.is_file():
-            if path.stat().st_size and not (replaceable(path) if replaceable else _is_no_model(path)):
+            if path.stat().st_size and not (replaceable(path) if replaceable else is_no_model(path)):
                 raise UsageError(f"{path}: is another kind of file, and would be lost; move it, or choose another name")
             path.open("r+b").close()  # Fails if it is read-only, or on Windows if it is open in Excel.
         if not _is_special(path):
@@ -40,6 +40,10 @@ def check_output(
             probe.unlink()
     except OSError as error:
         raise UsageError(f"{path}: cannot be written: {_cause(error)}") from error
+
+
+def is_no_model(path: Path) -> bool:
+    return path.suffix.lower() not in MODEL_SUFFIXES
 
 
 @contextmanager
@@ -117,10 +121,6 @@ def _hidden(path: Path) -> Path:
 
 def _is_special(path: Path) -> bool:
     return path.exists() and not path.is_file()
-
-
-def _is_no_model(path: Path) -> bool:
-    return path.suffix.lower() not in MODEL_SUFFIXES
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -50,9 +50,10 @@ def command(
     """
     from ramankit.export.checkpoint import Checkpoint
     from ramankit.export.exporting import export
-    from ramankit.export.reference import write_reference
+    from ramankit.export.reference import is_reference, write_reference
     from ramankit.infer.model_files import ModelFiles
     from ramankit.spectra import ReadOptions, interpolation, stored_axis
+    from ramankit.spectra.outputs import replaceable_by_results
 
     files, sources = ModelFiles(output), [source, *([Path(axis)] if axis else [])]
     outputs = [output, files.class_map, *filter(None, [reference])]
@@ -60,7 +61,7 @@ def command(
         raise UsageError(f"{reference}: is also the model or its class map; choose another name")
     files.check_writable(outputs[:2], sources)
     if reference:
-        check_output(reference, sources)
+        check_output(reference, sources, lambda old: is_reference(old) or replaceable_by_results(old))
     checkpoint = Checkpoint.load(source, allow=model)
     inputs: Any = axis
     if axis and axis != "input":

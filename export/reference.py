@@ -4,6 +4,7 @@ The inputs are random bands on random baselines: nothing but the model's axis go
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ SOUND_ROWS = 12
 TOLERANCES = {"float32": 1e-3, "int8": 5e-2}  # Processors round integer products differently.
 JITTERS = {"float32": 1e-6, "int8": 1e-4}  # Relative noise on the inputs, which stands in for other rounding
 TRIALS = 3
+
+
+def is_reference(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(2**23).startswith(b"axis ") and file.read(8) == b"spectra "
 
 
 def write_reference(model: StrPath, path: StrPath) -> None:

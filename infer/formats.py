@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 STYLE_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl", ".xlsx": "xlsx"}
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".xlsm", ".ods")
+NOT_WRITTEN = (".gz", ".h5", ".tsv")
 OPTION_OF_SUFFIX = {".html": "--report", ".png": "--plot", ".svg": "--plot", ".pdf": "--plot"}
 
 
@@ -42,6 +43,8 @@ def style_of(output: Path | None, style: str | None) -> str:
         raise UsageError(f"{output}: is a workbook's name, so it cannot hold --format {style}")
     if suffix in OPTION_OF_SUFFIX and not style:
         log.warning("%s will hold a table in plain text; did you mean %s?", output, OPTION_OF_SUFFIX[suffix])
+    elif suffix in NOT_WRITTEN and not style:
+        log.warning("%s will hold a table in plain text; for programs, name a .csv, .jsonl or .xlsx file", output)
     return style or STYLE_OF_SUFFIX.get(suffix, "table")
 
 

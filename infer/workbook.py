@@ -12,12 +12,13 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from ramankit import __version__
-from ramankit.files import StrPath, atomic, check_output
+from ramankit.files import StrPath, atomic
 from ramankit.infer.checks import Check, check
 from ramankit.infer.classifier import Classifier
 from ramankit.infer.predictions import Prediction
 from ramankit.infer.rows import Row, particle_count_rows, particle_rows, spectrum_heading, spectrum_row, verdict_rows
 from ramankit.infer.verdicts import By, Tally
+from ramankit.spectra.outputs import check_results_file
 from ramankit.text import printable
 
 MOST_ROWS = 1_048_576  # Excel's limit for a sheet
@@ -42,7 +43,7 @@ def write_workbook(
     With `expected`, each spectrum is checked against that label.
     """
     answers = answers if isinstance(answers, Sequence) else list(answers)
-    check_output(path, {classifier.path, *(answer.source for answer in answers)})
+    check_results_file(path, {classifier.path, *(answer.source for answer in answers)})
     with open_workbook(path, classifier, by, expected) as workbook:
         workbook.write(answers, check(answers, expected) if expected else ())
         workbook.finish()

@@ -18,6 +18,7 @@ NARROW, BROAD = 3, 10  # Points: the widths of the bands that are looked for
 NARROW_SNR, NARROW_HEIGHT = 8.0, 8e-4
 BROAD_SNR, BROAD_HEIGHT = 12.0, 0.03
 SKEW = 1.2  # A band rises further than it dips. Etalon ripple does not.
+CREST = 7.0  # Nor does a doublet, but that stands so many times above the mean swing, where ripple is everywhere.
 
 
 class Quality(NamedTuple):
@@ -55,7 +56,8 @@ class QualityCheck(nn.Module):
         inverted = max_pool2d(as_image(-scaled), (1, 3), 1)  # The least of three neighbours, so no cosmic ray is a band
         narrow, broad = (each.forward(inverted).flatten(1) for each in (self.narrow, self.broad))
         noise, tallest = narrow.abs().mean(1) / coverage, broad.amax(1)
-        least = (BROAD_SNR * noise).maximum(-SKEW * broad.amin(1)).clamp(min=BROAD_HEIGHT)
+        ripple = (-SKEW * broad.amin(1)).minimum(CREST * broad.abs().mean(1) / coverage)
+        least = (BROAD_SNR * noise).maximum(ripple).clamp(min=BROAD_HEIGHT)
         return (narrow.amax(1) > (NARROW_SNR * noise).clamp(min=NARROW_HEIGHT)) | (tallest > least)
 
 

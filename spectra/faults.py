@@ -8,6 +8,8 @@ from ramankit.rules import HOLE_WIDTH, MAX_IN_HOLES
 
 from .spectrum import Axis
 
+WAVELENGTHS = (240, 1700)  # nm, that Raman spectrometers record
+
 CauseName = Literal["range", "gaps", "peak_list", "bad_values", "unreadable"]  # Among `rules.CAUSES`
 
 
@@ -39,9 +41,12 @@ def axis_fault(source: Axis, target: Axis, min_coverage: float) -> Fault | None:
             return Fault(f"only {len(source)} points, far apart: a peak list, not a spectrum", "peak_list")
     covered = (min(source[-1], target[-1]) - max(source[0], target[0])) / (target[-1] - target[0])
     if covered < min_coverage:
+        like_nm = WAVELENGTHS[0] < source[0] and source[-1] < min(WAVELENGTHS[1], 1.5 * source[0])
         return Fault(
             f"spans {source[0]:.0f} to {source[-1]:.0f} cm-1, only {max(int(100 * covered), 0)}% of the model's range "
-            f"({target[0]:.0f} to {target[-1]:.0f}), where {min_coverage:.0%} is needed",
+            f"({target[0]:.0f} to {target[-1]:.0f}), where {min_coverage:.0%} is needed"
+            + "; if those are wavelengths in nm, give --laser"
+            * bool(like_nm),
             "range",
         )
     holes = np.flatnonzero(steps > widest)

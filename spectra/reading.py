@@ -64,7 +64,7 @@ def stream(paths: Paths, options: ReadOptions | None = None) -> Iterator[Spectra
                 yield part
         if strays:
             names = some(os.path.relpath(stray, path) for stray in strays)
-            log.info("%s: passed over %s without spectra: %s", path, counted(len(strays), "file"), names)
+            log.info("%s: passed over %s, not read as spectra: %s", path, counted(len(strays), "file"), names)
         if empty:
             yield Unreadable(path, "holds no spectra")
     remarks.close()

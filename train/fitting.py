@@ -7,12 +7,13 @@ from pathlib import Path
 
 from ramankit.errors import RamanError, UsageError
 from ramankit.export import Checkpoint
-from ramankit.files import StrPath, check_output
+from ramankit.files import StrPath
 from ramankit.infer.answers import answer_paths, write_answers
 from ramankit.infer.fingerprints import count_trained_on
 from ramankit.infer.model_files import ModelFiles
 from ramankit.spectra import ReadOptions, SpectraLike, Unreadable, as_parts, input_files, read_labelled
 from ramankit.spectra.labels import Data, given_and_paths, readable
+from ramankit.spectra.outputs import check_results_file
 from ramankit.spectra.reading import STANDARD_INPUT
 from ramankit.text import counted, some
 from ramankit.train.estimator import RamanClassifier
@@ -118,4 +119,4 @@ def check_outputs(output: StrPath | None, report: bool, answers: StrPath | None,
             raise UsageError(f"{output}: the model's name must end in .onnx")
         ModelFiles(output).check_writable(paths_of(output, report), inputs)
     for path in () if answers is None else answer_paths(answers):
-        check_output(path, inputs)
+        check_results_file(path, inputs)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ramankit.export import Checkpoint
 from ramankit.infer.summaries import training_summary
 from ramankit.text import counted, some
@@ -22,7 +24,8 @@ def before_training(
     """`warnings` are those from reading the spectra."""
     first, is_library = stages[0], settings.recipe == "library"
     spectra = counted(sum(map(len, stages)), "spectrum", "spectra")
-    classes = f"{counted(len(first.classes), 'class', 'classes')} ({some(first.classes)})"
+    present = [first.classes[number] for number in np.unique(np.concatenate([stage.targets for stage in stages]))]
+    classes = f"{counted(len(present), 'class', 'classes')} ({some(present)})"
     job = "building a library" if is_library else f"training on {choose_device(settings.device).type}"
     lines = [f"{spectra} in {classes}, {first.axis[0]:.0f} to {first.axis[-1]:.0f} cm-1; {job}"]
     if pretrained and (added := first.classes[len(pretrained.card.classes) :]):

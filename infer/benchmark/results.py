@@ -117,6 +117,8 @@ def is_results_folder(path: StrPath) -> bool:
 
 def read_results(folder: StrPath) -> list[TaskResults]:
     path = Path(folder) / INDEX
+    if not path.is_file():
+        raise RamanError(f"{folder}: is no results folder, as it holds no {INDEX}")
     try:
         index = json.loads(path.read_text(encoding="utf-8"))
         if index["format"] != FORMAT:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import click
 
 from ramankit.errors import UsageError
-from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option, positive_int
 from ramankit.infer.cli.program import DefaultCommand
@@ -67,10 +66,11 @@ def command(
     from ramankit.infer.formats import open_writer, style_of
     from ramankit.infer.predictions import Prediction
     from ramankit.spectra import Unreadable, input_files
+    from ramankit.spectra.outputs import check_results_file
 
     outputs = list(filter(None, (output, picture, page)))
     for number, path in enumerate(outputs):
-        check_output(path, [model, *filter(None, [reading.axis]), *input_files(files)])
+        check_results_file(path, [model, *filter(None, [reading.axis]), *input_files(files)])
         if path.resolve() in map(Path.resolve, outputs[:number]):
             raise UsageError(f"{path}: cannot hold more than one of the results, the plot and the report")
     style = style_of(output, style)

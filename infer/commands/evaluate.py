@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from ramankit.errors import RamanError, UsageError
-from ramankit.files import check_output
 from ramankit.infer.cli import options
 from ramankit.infer.cli.options import PATH, PATH_AS_TYPED, option
 from ramankit.infer.cli.program import Command
@@ -67,6 +66,7 @@ def command(
     from ramankit.infer.components import has_mixtures, prefer_components
     from ramankit.infer.fingerprints import count_trained_on
     from ramankit.spectra import Unreadable, input_files, read_labelled
+    from ramankit.spectra.outputs import check_results_file
 
     if not model:
         if len(data) == 1 and results.is_results_folder(data[0]):
@@ -77,7 +77,7 @@ def command(
     if report:
         import_module("ramankit.infer.report.page")  # Now, so that a missing extra costs no work.
     for path in filter(None, [report, *(answer_paths(answers) if answers else ())]):
-        check_output(path, [model, *filter(None, [reading.axis]), *input_files(data)])
+        check_results_file(path, [model, *filter(None, [reading.axis]), *input_files(data)])
     classifier = Classifier(model, device, threads, threshold)
     classes = classifier.card.classes
     unreadable: list[Unreadable] = []

@@ -13,7 +13,9 @@ from .plain import read_plain
 from .rows import read_rows
 from .text import HEAD
 
-RESULTS_HEADING = re.compile(rb"\W*(check\W+)?(source\W+index|(file|group|folder)\W+spectra)\W[^\n]*\bbest_match\b")
+RESULTS_HEADING = re.compile(
+    rb"\W*(check\W+)?(source\W+index|(file|group|folder)\W+spectra)\W[^\n]*\b(best_match|true_components)\b"
+)
 
 
 def refuse_results(head: bytes) -> None:

@@ -44,3 +44,10 @@ def test_the_inputs_owe_nothing_to_the_exemplars(tmp_path):
 def test_it_replaces_no_other_file(tmp_path, name):
     assert exported(tmp_path, trained(), reference=name) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["model.pt"]
+
+
+def test_it_replaces_an_earlier_reference_file_and_no_spectrum(tmp_path):
+    assert exported(tmp_path, trained()) == exported(tmp_path, trained()) == 0
+    np.savetxt(tmp_path / "sample.txt", np.column_stack([np.arange(200, 900), np.arange(700) % 7]))
+    assert exported(tmp_path, trained(), reference="sample.txt") == 2
+    assert np.loadtxt(tmp_path / "sample.txt").shape == (700, 2)

@@ -292,13 +292,35 @@ def test_a_workbook_never_replaces_an_input_or_is_left_unfinished(model, samples
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("s1.txt", "".join(f"{shift}\t{shift % 7}\n" for shift in range(200, 900)).encode()),
+        ("wide.csv", ",".join(map(str, range(200, 900))).encode() + b"\n" + b"1," * 699 + b"2\n"),
+        ("cut_short.wdf", b"WDF1" + bytes(40)),
+        ("not_read.l6s", bytes(40)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_results_never_replace_spectra(model, samples, tmp_path, infer, name, contents):
+    (path := tmp_path / name).write_bytes(contents)
+    status, _, said = infer(samples, "--model", model, "-o", path)
+    assert status == 2 and f"{name}: is another kind of file" in said and path.read_bytes() == contents
+
+
+@pytest.mark.parametrize("options", [("a.csv",), ("a.txt", "--top", 2), ("a.xlsx",), ("a.txt", "--format", "jsonl")])
+def test_results_replace_earlier_results(model, samples, tmp_path, infer, options):
+    for _ in range(2):
+        assert infer(samples, "--model", model, "-o", tmp_path / options[0], *options[1:])[0] == 0
+
+
 @pytest.mark.parametrize("options", [("a.csv",), ("a.txt",), ("a.xlsx",), ("a.csv", "--by", "file")])
 def test_results_beside_the_spectra_are_passed_over(model, samples, tmp_path, infer, options):
     write(tmp_path / "in.csv", read(samples)[:2])
     status, _, said = infer(tmp_path, "--model", model, "-o", tmp_path / options[0], *options[1:])
     assert status == 0 and "passed over" not in said
     status, _, said = infer(tmp_path, "--model", model)
-    assert status == 0 and f"without spectra: {options[0]}" in said and "2 spectra on" in said
+    assert status == 0 and f"not read as spectra: {options[0]}" in said and "2 spectra on" in said
     assert "holds ramankit's results" in infer(tmp_path / options[0], "--model", model)[2]
 
 

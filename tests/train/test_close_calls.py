@@ -88,6 +88,14 @@ def test_a_missing_end_at_the_maximum_is_not_saturation():
     assert quality.coverage[0] == pytest.approx(0.6, abs=0.01)
 
 
+def test_a_broad_doublet_is_signal_and_etalon_ripple_is_not():
+    place = torch.arange(1024.0)
+    doublet = sum((-(((place - centre) / 14) ** 2)).exp() for centre in (500, 534))
+    rows = (-place / 400).exp() + torch.stack([doublet, 0.05 * (place / 5).sin()])
+    rows += 0.01 * torch.randn(rows.shape, generator=torch.manual_seed(0))
+    assert QualityCheck(0.3)(min_max(rows), rows.amax(1)).has_bands.tolist() == [True, False]
+
+
 def test_the_hit_list_starts_with_the_best_match(model, samples, infer):
     for answer in Classifier(model).predict(samples, top=3):
         first, *others = answer.matches
