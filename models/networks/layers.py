@@ -4,6 +4,7 @@ Convolutions are 1 x k on [batch, channels, 1, length], because the fast kernels
 """
 
 from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -51,4 +52,17 @@ class Dropout(nn.Module):
         bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
         kept = (draws >= round(self.rate * 2**16) - 2**15).view(torch.uint8)
-        return x * kept.to(x.dtype) * (1 / (1 - self.rate))
+        return cast(Tensor, Masked.apply(x, kept, 1 / (1 - self.rate)))  # type: ignore[no-untyped-call]
+
+
+class Masked(torch.autograd.Function):
+    """`x * kept * scale`, with one new tensor in each direction, and only a byte a value kept in between."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, kept: Tensor, scale: float) -> Tensor:
+        context.kept, context.scale = kept, scale
+        return kept.to(x.dtype).mul_(x).mul_(scale)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.kept.to(gradient.dtype).mul_(gradient).mul_(context.scale), None, None
