@@ -76,11 +76,12 @@ def peak(run):
 
 def training(run):
     rows, ratios = [], []
-    for ours in run.all("test_epoch", side="ramankit"):
-        textbook = run.seconds("test_epoch", side="textbook", name=ours["name"], device=ours["device"])
-        ratios += [textbook / ours["seconds"]] * (ours["device"] == "cpu")
-        figures = f"{textbook:.2f}", f"{ours['seconds']:.2f}", f"**{textbook / ours['seconds']:.2f}x**"
-        rows.append([ours["name"], ours["device"], ours["batch"], f"{ours['spectra']:,}", *figures])
+    for case in run.all("test_epoch", side="ramankit", turn=0):
+        name, device = case["name"], case["device"]
+        textbook, ours = (run.seconds("test_epoch", side=s, name=name, device=device) for s in ("textbook", "ramankit"))
+        ratios += [textbook / ours] * (device == "cpu")
+        figures = f"{textbook:.2f}", f"{ours:.2f}", f"**{textbook / ours:.2f}x**"
+        rows.append([name, device, case["batch"], f"{case['spectra']:,}", *figures])
     rows.append(["geometric mean", "cpu", "", "", "", "", f"**{geometric_mean(ratios):.2f}x**"])
     return markdown(["network", "device", "batch", "spectra", "textbook, s", "ours, s", "ratio"], rows)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from timing import AVX2
+from timing import AVX2, TURNS
 
 from ramankit.models.networks.registry import PUBLISHED
 
@@ -18,9 +18,10 @@ SIZES = {
 
 
 @pytest.mark.parametrize("side", ["textbook", "ramankit"])
+@pytest.mark.parametrize("turn", range(TURNS))
 @pytest.mark.parametrize("name", PUBLISHED)
 @pytest.mark.parametrize(("device", "batch"), [("cpu", 128), ("cuda", 32)])
-def test_epoch(benchmark, device, batch, name, side):
+def test_epoch(benchmark, device, batch, name, turn, side):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     size = (4800, 4) if device == "cuda" else SIZES.get(name, (960, 4))

@@ -1,5 +1,6 @@
 """Fold, trace, verify, and only then write."""
 
+import os
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from ramankit.errors import RamanError
+from ramankit.errors import RamanError, UsageError
 from ramankit.export.checkpoint import Checkpoint
 from ramankit.export.graph import stamp, trace
 from ramankit.export.quantising import Feed, check_agreement, quantise
@@ -57,7 +58,9 @@ def model_bytes(
     own_axis = np.array(card.axis)
     resampler: nn.Module | None = None
     pixels, extra_inputs = own_axis, []
-    if isinstance(axis, str):
+    if isinstance(axis, str | os.PathLike):
+        if axis != "input":
+            raise UsageError(f'axis takes Raman shifts or "input"; for a file\'s, give stored_axis({str(axis)!r})')
         resampler = InputAxis(torch.from_numpy(own_axis), card.resampling, card.min_coverage)
         extra_inputs = [torch.tensor(own_axis, dtype=torch.float32)]
     elif axis is not None:

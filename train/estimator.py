@@ -22,11 +22,12 @@ from ramankit.models.preprocessing.scaling import min_max
 from ramankit.rules import AVERAGE, INVALID
 from ramankit.spectra import Spectra, SpectraLike, as_parts, resample
 from ramankit.train import diagnostics, inputs, progress, summary
-from ramankit.train.adaptation.inputs import needs_training, spectra_to_learn_from
+from ramankit.train.adaptation.inputs import check_unchanged, needs_training, spectra_to_learn_from
 from ramankit.train.adaptation.unlabelled import Adaptation, adapt
 from ramankit.train.compute import choose_device
 from ramankit.train.data import Labelled, gather, model_axis
 from ramankit.train.library.recipe import too_few_to_train
+from ramankit.train.outcome import Trained
 from ramankit.train.provenance import extended, mark_seen
 from ramankit.train.recipes import RECIPES, Recipe
 from ramankit.train.settings import MAX_ERROR, Settings
@@ -48,7 +49,8 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     recipe : "robust", "paper" or "library". By default robust, or library if most classes have under three spectra.
     model : a network's name, "linear", or "package.module:Class". By default, the recipe chooses.
     random_state : the seed.
-    max_error : the share of `ok` answers that may be wrong, as estimated on held-out spectra.
+    max_error : the share of `ok` answers that may be wrong, as estimated on held-out spectra. By default 0.05,
+        or that of `pretrained`.
     mixtures : whether to report mixtures. By default, only if sums of held-out spectra come apart.
     range : the lowest and highest shift to use. By default, what most spectra cover.
     pretrained : a `Checkpoint` to adapt. Its recipe, network and range stay.
@@ -77,7 +79,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recipe: str | None = None,
         model: str | None = None,
         random_state: int | None = 0,
-        max_error: float = MAX_ERROR,
+        max_error: float | None = None,
         mixtures: bool | None = None,
         range: tuple[float, float] | None = None,
         pretrained: Checkpoint | None = None,
@@ -186,13 +188,14 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.pretrained, Checkpoint | None):
             raise UsageError("pretrained takes a checkpoint: Checkpoint.load(path), or an estimator's checkpoint_")
         card = self.pretrained.card if self.pretrained else None
+        inherited = (card.max_error if card else None) or MAX_ERROR
         settings = Settings(
             self.model,
             self.recipe or (card.recipe if card else "robust"),
             inputs.seed(self.random_state),
             *(self.epochs, self.batch_size, self.lr, self.device, self.precision),
             progress=self.verbose,
-            max_error=self.max_error,
+            max_error=inherited if self.max_error is None else self.max_error,
             simulated=self.simulated,
             mixtures=self.mixtures,
         )
@@ -221,7 +224,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _train(
         self, stages: Sequence[Labelled], settings: Settings, warnings: list[str] | None, recipe: Recipe | None = None
-    ) -> None:
+    ) -> Trained:
         """Without `warnings` so far, it neither looks for any nor logs."""
         recipe, first = recipe or RECIPES[settings.recipe], stages[0]
         if len(first.classes) < recipe.fewest_classes:
@@ -245,6 +248,7 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.refitted_ = trained.refitted
         if warnings is not None:
             self._tell(*summary.after_training(trained, settings, self.pretrained))
+        return trained
 
     def _adapt(self, checkpoint: Checkpoint, parts: list[Spectra], labelled: list[Spectra], settings: Settings) -> None:
         """Labelled spectra first adapt the model as usual, if they are enough, and then guide the self-training."""
@@ -253,8 +257,12 @@ class RamanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             gather(labelled, card.axis, card.classes, True, card.resampling, card.min_coverage) if labelled else None
         )
         if known is not None and needs_training(known, card):
-            self._train([known], settings, None)
-            checkpoint = self.checkpoint_
+            self._tell([f"adapting to {len(known):,} labelled spectra first; what follows starts from that model"], [])
+            trained = self._train([known], settings, None)
+            self._tell([], diagnostics.outcome_warnings(trained, checkpoint) if trained.evaluation else [])
+            checkpoint = trained.checkpoint
+        else:
+            check_unchanged(card, self.max_error, self.mixtures)
         raw, targets, warnings = spectra_to_learn_from(parts, known, card)
         self._tell([], warnings)
         with progress.shown(settings.progress, "adapting"):

@@ -18,7 +18,6 @@ from ramankit.spectra.reading import STANDARD_INPUT
 from ramankit.text import counted, some
 from ramankit.train.estimator import RamanClassifier
 from ramankit.train.saving import paths_of, save
-from ramankit.train.settings import MAX_ERROR
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +55,7 @@ def fit(
         recipe=recipe,
         model=model,
         random_state=seed or 0,
-        max_error=MAX_ERROR if max_error is None else max_error,
+        max_error=max_error,
         mixtures=mixtures,
         range=range,
         pretrained=None if parent is None else Checkpoint.load(parent, allow=model),

@@ -144,6 +144,8 @@ def describe_unmixing(record: dict[str, Any]) -> str:
     finding = f"both classes were named in {record['both_named']:.0%} of {record['sums']} sums of two {source}"
     if record["enabled"]:
         return f"mixtures are reported: {finding}"
+    if record["simulated"] and record["both_named"] >= LEAST_NAMED_SIMULATED:
+        return "mixtures are not reported, as in the model that was adapted; --mixtures overrules this"
     return f"mixtures are not reported, because the classes do not come apart: {finding}; --mixtures overrules this"
 
 

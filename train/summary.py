@@ -17,6 +17,11 @@ from ramankit.train.settings import Settings
 
 Messages = tuple[list[str], list[str]]
 
+ADAPTER_LOST = (
+    "the checkpoint was adapted without labels, and that does not carry over; to have both, "
+    "adapt the result again with --unlabelled"
+)
+
 
 def before_training(
     stages: Sequence[Labelled], settings: Settings, pretrained: Checkpoint | None, warnings: list[str]
@@ -30,6 +35,8 @@ def before_training(
     lines = [f"{spectra} in {classes}, {first.axis[0]:.0f} to {first.axis[-1]:.0f} cm-1; {job}"]
     if pretrained and (added := first.classes[len(pretrained.card.classes) :]):
         lines.append(f"new to the model: {some(added)}")
+    if pretrained and pretrained.adapter:
+        warnings = [*warnings, ADAPTER_LOST]
     return lines, warnings if is_library else warnings + data_warnings(stages)
 
 

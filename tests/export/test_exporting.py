@@ -113,6 +113,12 @@ def test_int8_dense_layers_run_in_int8_before_a_relu_too(tmp_path):
     assert [node.op_type for node in onnx.load(tmp_path / "as_run.onnx").graph.node].count("QGemm") == 2
 
 
+def test_a_files_name_is_not_taken_for_an_axis(model, tmp_path):
+    with pytest.raises(UsageError, match="stored_axis"):
+        export(Checkpoint.load(model.with_suffix(".pt")), tmp_path / "m.onnx", axis="unit.csv")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_graph_that_differs_from_pytorch_is_not_written(model, tmp_path, monkeypatch):
     checkpoint = Checkpoint.load(model.with_suffix(".pt"))
     wrong = checkpoint.scorer.folded()

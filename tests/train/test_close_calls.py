@@ -77,6 +77,13 @@ def test_each_refusal_has_its_own_cause_and_sentence(model, samples):
     assert len({answer.reason for answer in answers}) == 5
 
 
+def test_adapting_keeps_a_strict_aim_unless_told_otherwise():
+    strict = RamanClassifier(model="linear", max_error=0.01).fit(simulate_polymers(12, materials=["PE", "PP"]))
+    new = simulate_polymers(6, 3, ["PE", "PP"])
+    kept, changed = (RamanClassifier(pretrained=strict.checkpoint_, max_error=aim).fit(new).card for aim in (None, 0.1))
+    assert (kept.max_error, changed.max_error) == (0.01, 0.1) and kept.min_confidence >= 0.96
+
+
 def test_a_missing_end_at_the_maximum_is_not_saturation():
     rising = torch.linspace(0, 1, 1000) ** 2 * 40_000 + 100 * torch.randn(1000, generator=torch.manual_seed(0))
     short = rising.clone()

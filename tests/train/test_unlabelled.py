@@ -109,3 +109,15 @@ def test_it_needs_a_checkpoint_and_valid_spectra(parent):
         fit(EVEN, None, unlabelled=True)
     with pytest.raises(RamanError, match="no valid spectra"):
         adapted(parent, Spectra(EVEN.axis, np.ones((3, 1000))))
+
+
+@pytest.mark.parametrize("option", [{"max_error": 0.001}, {"mixtures": True}])
+def test_options_that_need_labels_are_refused(parent, option):
+    with pytest.raises(UsageError, match="cannot change --max-error or --mixtures"):
+        RamanClassifier(pretrained=Checkpoint.load(parent), unlabelled=True, **option).fit(EVEN)
+
+
+def test_training_with_labels_says_that_the_adaptation_is_lost(parent):
+    checkpoint = adapted(parent, EVEN).checkpoint_
+    assert checkpoint.adapter is not None
+    assert "does not carry over" in RamanClassifier(pretrained=checkpoint).fit(EVEN[::4]).warnings_[0]

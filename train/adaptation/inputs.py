@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ramankit.errors import DataError
+from ramankit.errors import DataError, UsageError
 from ramankit.infer import ModelCard
 from ramankit.spectra import Spectra, resample
 from ramankit.text import counted, some
@@ -21,6 +21,15 @@ def needs_training(known: Labelled, card: ModelCard) -> bool:
     if added:
         raise DataError(f"the library has no {some(added)}; add new materials first, with labels")
     return False
+
+
+def check_unchanged(card: ModelCard, max_error: float | None, mixtures: bool | None) -> None:
+    """Refuse the options that only a training on labelled spectra can apply."""
+    reports_mixtures = bool(card.mixtures and card.mixtures["enabled"])
+    if max_error not in (None, card.max_error) or mixtures not in (None, reports_mixtures):
+        raise UsageError(
+            "adapting without labels cannot change --max-error or --mixtures; set them in a training with labels"
+        )
 
 
 def spectra_to_learn_from(

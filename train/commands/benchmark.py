@@ -53,7 +53,8 @@ class ListCommand(Command):
     "model_names",
     multiple=True,
     metavar="NAME...",
-    help=f"{', '.join(MODELS)} (default: these seven), plsda, or package.module:Class",
+    help=f"{', '.join(MODELS)} (default: these seven), plsda, or package.module:Class; "
+    "in the robust recipe also auto and linear",
 )
 @option("--runs", type=positive_int, default=1, metavar="N", help="runs at the best grid point")
 @option("--published-grid", is_flag=True, help="skip the search, and take the authors' best grid points")

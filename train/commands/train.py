@@ -42,7 +42,7 @@ from ramankit.train.settings import MAX_ERROR, PRECISIONS, RECIPES
     "--max-error",
     type=positive_float,
     metavar="X",
-    help=f"the share of ok answers that may be wrong (default: {MAX_ERROR})",
+    help=f"the share of ok answers that may be wrong (default: {MAX_ERROR}, or that of --from)",
 )
 @option(
     "--mixtures/--no-mixtures",
