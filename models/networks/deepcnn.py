@@ -37,7 +37,9 @@ class DeepCNN(Network):
             x = first_conv(x, layer.weight, layer.bias) if x is spectra else layer(x)
             # The activation is monotonic, so pooling first gives the same result for half the work.
             x = leaky_relu(max_pool2d(norm(x), (1, 2)), SLOPE)
-        x = self.dropout(self.hidden_norm(self.hidden(x.flatten(1))).tanh())
+        # With the far larger matrix on the left, the product and its gradients are faster.
+        x = self.hidden.bias[:, None].addmm(self.hidden.weight, x.flatten(1).T).T.contiguous()
+        x = self.dropout(self.hidden_norm(x).tanh())
         return cast(Tensor, self.head_norm(self.head(x).to(spectra.dtype)))
 
     def folded(self) -> nn.Module:

@@ -28,26 +28,27 @@ class Tokens(nn.Module):
 
 
 class ShortConv(nn.Module):
-    """A normalised convolution whose taps mostly meet padding, run as one matrix on flat [channels x length]."""
+    """A normalised convolution whose taps mostly meet padding. It folds into one matrix on flat [channels x length]."""
 
     def __init__(self, outputs: int, length: int) -> None:
         super().__init__()
         self.conv, self.norm = nn.Conv1d(WIDTH, outputs, TAPS), nn.BatchNorm1d(outputs)
-        self.taps = nn.Buffer(tap_map(length, TAPS, STRIDE, PADDING), persistent=False)
-        self.shape = outputs, length // STRIDE
-
-    def dense(self, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
-        assert bias is not None
-        matrix = torch.einsum("oit,tpl->opil", weight, self.taps).flatten(2).flatten(0, 1)
-        return matrix, bias[:, None].expand(self.shape).flatten()
+        self.length, self.shape = length, (outputs, length // STRIDE)
 
     def forward(self, x: Tensor) -> Tensor:
-        return gelu(
-            self.norm(linear(x.flatten(1), *self.dense(self.conv.weight, self.conv.bias)).view(-1, *self.shape))
-        )
+        """A product for each output position, of only the taps that meet the input there."""
+        x, weight = (each.transpose(1, 2).contiguous() for each in (x, self.conv.weight))
+        outputs = []
+        for start in range(-PADDING, self.length - PADDING, STRIDE):
+            window, taps = x[:, max(start, 0) : start + TAPS], weight[:, max(-start, 0) : self.length - start]
+            outputs.append(linear(window.flatten(1), taps.flatten(1), self.conv.bias))
+        return gelu(self.norm(torch.stack(outputs, 2)))
 
     def folded(self) -> nn.Module:
-        return nn.Sequential(linear_of(*self.dense(*fold_norm(self.conv.weight, self.conv.bias, self.norm))), nn.GELU())
+        weight, bias = fold_norm(self.conv.weight, self.conv.bias, self.norm)
+        matrix = torch.einsum("oit,tpl->opil", weight, tap_map(self.length, TAPS, STRIDE, PADDING))
+        dense = linear_of(matrix.flatten(2).flatten(0, 1), bias[:, None].expand(self.shape).flatten())
+        return nn.Sequential(dense, nn.GELU())
 
     def macs(self) -> int:
         # Each output counts 1 for bias, 2 for norm and 2 for activation.
