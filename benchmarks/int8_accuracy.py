@@ -34,7 +34,11 @@ def main(data, *paths):
         for name, test in suited.items():
             exact, quantised = (evaluate(file, test).accuracy for file in files)
             row[name] = f"{100 * (quantised - exact):+.1f}"
-    rows = [[name, *(row.get(name, "") for row in table.values())] for name in tests]
+    rows = [
+        [name, *(row.get(name, "") for row in table.values())]
+        for name in tests
+        if any(name in row for row in table.values())
+    ]
     replace_table("robust.md", "int8", markdown(["", *table], rows))
 
 
