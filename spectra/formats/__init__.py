@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import cast
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 
@@ -49,6 +50,7 @@ NOT_READ = {
 }
 REFUSALS = {suffix: refusal for suffixes, refusal in NOT_READ.items() for suffix in suffixes}
 BUFFER = 2**16  # Bytes. Most files are smaller, and are read in one go.
+PACKED_READ = 2**14  # Bytes
 MAGIC = tuple(BINARY)
 SUFFIX = re.compile(r"(\.\w+?)(\.gz)?$", re.IGNORECASE)
 KEYED = re.compile(rb"\W*?(##|\$\$|Name)")  # How the texts in TEXT start
@@ -88,7 +90,9 @@ def opened(file: io.BufferedReader) -> tuple[bytes, Callable[[int], bytes], bool
     """A file's first bytes, a function that reads on, and whether both come out of gzip."""
     if not file.peek(2).startswith(b"\x1f\x8b"):
         return file.read(BUFFER), file.read, False
-    unpacked = gzip.GzipFile(fileobj=file)
+    # Left alone, gzip reads so far ahead that the first megabytes would seem less compressed than they are.
+    source: Any = SimpleNamespace(read=lambda size: file.read(min(size, PACKED_READ)))
+    unpacked = gzip.GzipFile(fileobj=source, mode="rb")
 
     def read(size: int) -> bytes:
         data = unpacked.read(size)
