@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,8 +29,6 @@ from ramankit.models.scorer import Scorer
 from ramankit.models.single import Single
 from ramankit.models.unmixing import Unmixer
 from ramankit.rules import UNKNOWN
-
-M = TypeVar("M", bound=nn.Module)
 
 SCORERS: dict[str, type[Scorer]] = {"paper": Single, "robust": Ensemble, "library": Library}
 
@@ -142,7 +140,7 @@ class Checkpoint:
         return checkpoint
 
 
-def _restored(kind: type[M], stored: tuple[Any, dict[str, Tensor]] | None) -> M | None:
+def _restored[M: nn.Module](kind: type[M], stored: tuple[Any, dict[str, Tensor]] | None) -> M | None:
     """An optional part of the graph, from its arguments and its state."""
     if stored is None:
         return None

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SpectraLike: TypeAlias = Union[Spectra, "DataFrame"]
+type SpectraLike = Spectra | DataFrame
 
 HOW_TO_NAME = "give it a row for each spectrum, and name its columns by their Raman shifts"
 

@@ -10,12 +10,12 @@ Floats = NDArray[Any]
 
 def lorentzian(axis: Floats, centre: Floats | float, half_width: Floats | float) -> Floats:
     """A Raman band of height 1."""
-    return 1 / (1 + ((axis - centre) / half_width) ** 2)
+    return np.asarray(1 / (1 + ((axis - centre) / half_width) ** 2))
 
 
 def hump(axis: Floats, centre: Floats | float, width: Floats | float) -> Floats:
     """A broad Gaussian of height 1, which stands for fluorescence."""
-    return np.exp(-(((axis - centre) / width) ** 2))
+    return np.asarray(np.exp(-(((axis - centre) / width) ** 2)))
 
 
 def with_axis_error(axis: Floats, rows: Floats, error: float) -> Floats:
@@ -29,4 +29,4 @@ def with_noise(rows: Floats, deviation: Floats | float) -> Floats:
 
 def with_fluorescence(axis: Floats, rows: Floats, height: Floats | float) -> Floats:
     centres = np.random.default_rng(0).uniform(axis.min(), axis.max(), (len(rows), 1))
-    return rows + height * hump(axis, centres, np.ptp(axis) / 2)
+    return np.asarray(rows + height * hump(axis, centres, np.ptp(axis) / 2))

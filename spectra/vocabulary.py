@@ -5,13 +5,11 @@ import unicodedata
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from ramankit.errors import RamanError
 
 from .options import ReadOptions
-
-Key = TypeVar("Key")
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -190,7 +188,7 @@ def subject_rank(heading: str) -> int | None:
     return next((rank for rank, pattern in enumerate(SUBJECTS) if pattern.match(plain(heading))), None)
 
 
-def subject_column(
+def subject_column[Key](
     headings: Mapping[Key, str], options: ReadOptions, cells: Callable[[Key], Sequence[Any]]
 ) -> Key | None:
     """The column to group by where none is named as the group: the coarsest of patient, specimen and so on.

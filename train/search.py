@@ -1,12 +1,9 @@
 """Grid search by validation accuracy."""
 
 from collections.abc import Hashable, Iterable
-from typing import Generic, TypeVar
-
-P = TypeVar("P", bound=Hashable)
 
 
-class GridSearch(Generic[P]):
+class GridSearch[P: Hashable]:
     """Which points are still worth training, and which is best. They may finish in any order."""
 
     def __init__(self, points: Iterable[P]) -> None:

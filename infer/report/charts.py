@@ -38,7 +38,7 @@ def confidence_chart(evaluation: Evaluation, threshold: float) -> Figure:
 
     for axes, name, values, span in (
         (by_confidence, "confidence", confidence, (0, 1)),
-        (by_novelty, "novelty", novelty, (0, min(1, 1.2 * max(novelty.max(), threshold)))),
+        (by_novelty, "novelty", novelty, (0, min(1, 1.2 * novelty.max(initial=threshold)))),
     ):
         sets = [values[~right], values[right]]
         axes.hist(

@@ -6,14 +6,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, style
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-
-P = ParamSpec("P")
 
 BLUE, ORANGE, GREY = "#1f66b0", "#d9600f", "#8a929c"
 COLOURS = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n not in (14, 15)]  # Not its greys
@@ -41,7 +39,7 @@ def styled(**overrides: Any) -> Iterator[None]:
         yield
 
 
-def embedded(draw: Callable[P, Figure]) -> Callable[P, str]:
+def embedded[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
     """Make a function that draws a figure return it as the address of an SVG image, for a page to hold."""
 
     @wraps(draw)

@@ -85,9 +85,8 @@ def model_report(
         portraits.append(Portrait(classes[number], quantiles, bands))
 
     occurring = np.union1d(y_true, y_pred[valid])
-    tabled = occurring
-    if len(occurring) > summaries.WIDEST_MATRIX:
-        tabled = evaluation.weakest_first(np.unique(y_true))[:TABLED_CLASSES]
+    too_many = len(occurring) > summaries.WIDEST_MATRIX
+    tabled = evaluation.weakest_first(np.unique(y_true))[:TABLED_CLASSES] if too_many else occurring
     scored = {"By spectrum": evaluation}
     if evaluation.votes and len(evaluation.votes.y_true) < len(y_true):
         scored["By group vote"] = evaluation.votes

@@ -208,7 +208,7 @@ def _first_layer(rows: NDArray[np.float64]) -> tuple[list[str], NDArray[np.float
     varying = np.flatnonzero(np.ptp(rows[:, :-1], axis=0))[:3]
     if len(varying) == 3 and 2 * len(np.unique(rows[:, varying[:2]], axis=0)) <= len(rows):  # Not a tilted surface
         rows = rows[rows[:, varying[2]] == rows[0, varying[2]]]
-    return ["xyz"[min(column, 2)] for column in varying[:2]], rows[:, [*varying[:2], -1]]
+    return ["xyz"[min(column, 2)] for column in varying[:2].tolist()], rows[:, [*varying[:2], -1]]
 
 
 def _draw_area(axes: Axes, x: NDArray[np.float64], y: NDArray[np.float64], colours: NDArray[np.float64]) -> None:

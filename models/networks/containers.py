@@ -1,14 +1,12 @@
 """PyTorch's containers, with the type of what they hold."""
 
 from collections.abc import ItemsView, Iterator, ValuesView
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 from torch import Tensor, nn
 
-M = TypeVar("M", bound=nn.Module)
 
-
-class Modules(nn.Sequential, Generic[M]):
+class Modules[M: nn.Module](nn.Sequential):
     """A list of modules, which can also be run one after another."""
 
     if TYPE_CHECKING:
@@ -18,7 +16,7 @@ class Modules(nn.Sequential, Generic[M]):
         def __call__(self, x: Tensor) -> Tensor: ...
 
 
-class NamedModules(nn.ModuleDict, Generic[M]):
+class NamedModules[M: nn.Module](nn.ModuleDict):
     if TYPE_CHECKING:
 
         def __getitem__(self, key: str) -> M: ...

@@ -52,7 +52,7 @@ class Dropout(nn.Module):
         bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
         kept = (draws >= round(self.rate * 2**16) - 2**15).view(torch.uint8)
-        return cast(Tensor, Masked.apply(x, kept, 1 / (1 - self.rate)))  # type: ignore[no-untyped-call]
+        return cast(Tensor, Masked.apply(x, kept, 1 / (1 - self.rate)))
 
 
 class Masked(torch.autograd.Function):

@@ -88,7 +88,7 @@ class Scales(nn.Module):
         )
         if self.training:
             count, mean = len(x) * self.positions, means.mean(0)
-            squares = SumOfSquares.apply(x, *kernels)  # type: ignore[no-untyped-call]
+            squares = SumOfSquares.apply(x, *kernels)
             variance = (squares / count - mean.square()).clamp(min=0)
             track(self.norm, mean, variance * count / (count - 1))
         else:

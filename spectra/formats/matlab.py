@@ -110,7 +110,7 @@ def _from_dataset(dataset: dict[str, Any]) -> Iterator[Recording]:
     if rows.ndim > 2:
         raise RamanError(f"the DataSet has {rows.ndim} dimensions; unfold it to one spectrum a row")
     steps, axis, _, unit = dataset["axisscale"][:4]
-    details = {}
+    details: dict[str, Any] = {}
     if np.size(dataset.get("imagesize", ())) == 2:  # An image is stored column by column.
         height, width = map(int, dataset["imagesize"])
         details["positions"] = np.column_stack(np.unravel_index(np.arange(len(rows)), (width, height)))

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -86,10 +85,10 @@ def test_the_installed_runtime_gives_the_answers_of_the_command(cases):
             np.testing.assert_allclose(outputs[output][sound], answers.outputs[output], atol=TOLERANCE, err_msg=name)
 
 
-@pytest.mark.parametrize("runtime", ["first-with-opset-17", "oldest"])
-def test_old_onnx_runtime(cases, runtime):
-    python = sys.executable if runtime == "oldest" else Path(toolchain("RAMANKIT_NATIVE"), "bin/python")
-    packages = Path(toolchain("RAMANKIT_PACKAGES"), runtime)
+@pytest.mark.parametrize("version", ["1.12.0", "1.15.0"])
+def test_old_onnx_runtime(cases, version):
+    python = Path(toolchain("RAMANKIT_NATIVE"), "bin/python")
+    packages = Path(toolchain("RAMANKIT_PACKAGES"), f"onnxruntime-{version}")
     assert (packages / "onnxruntime").is_dir()
     for name, case in cases.items():
         command = [python, EXAMPLES / "python/classify.py", case.model, "--check", case.reference]

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -32,8 +31,6 @@ log = logging.getLogger(__name__)
 
 CACHE = ".cache"
 HEX = "[0-9a-f]"
-
-R = TypeVar("R", Result, Pooled)
 
 
 class ResultsFolder:
@@ -114,7 +111,7 @@ class ResultsFolder:
         write_results(self.path, list(self.tasks.values()))
 
 
-def _ordered(results: list[R], order: list[str]) -> list[R]:
+def _ordered[R: (Result, Pooled)](results: list[R], order: list[str]) -> list[R]:
     """Models come in `order`, whichever finished first, after any that are not in it."""
     places = {name: place for place, name in enumerate(order)}
     return sorted(results, key=lambda result: (places.get(result.model, -1), result.model, result.run))
