@@ -181,6 +181,7 @@ def test_bound_batches_are_padded_and_shrink_when_memory_runs_out(model):
 
 
 @pytest.mark.cuda
+@pytest.mark.skipif(runtime.CUDA not in runtime.onnxruntime.get_available_providers(), reason="needs onnxruntime-gpu")
 def test_cuda_and_cpu_give_the_same_labels(model):
     spectra = simulate_polymers(50, seed=3)
     cuda, cpu = (Classifier(model, device).predict(spectra) for device in ("cuda", "cpu"))
