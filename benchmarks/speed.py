@@ -96,9 +96,12 @@ def earlier_training(run):
 
 
 def earlier_files(run):
+    def milliseconds(name, side, batches):
+        return 1e3 * min(run.seconds("test_release_file", name=name, side=side, batch=size) / size for size in batches)
+
     def best(name, **wanted):
-        sides = (run.all("test_release_file", name=name, side=side, **wanted) for side in ("earlier", "ours"))
-        return compared(*(1e3 * min(turn["seconds"] / turn["batch"] for turn in turns) for turns in sides))
+        batches = {turn["batch"] for turn in run.all("test_release_file", name=name, **wanted)}
+        return compared(*(milliseconds(name, side, batches) for side in ("earlier", "ours")))
 
     rows = [[name, *best(name, batch=1), *best(name)] for name in ("default", "without mixtures", *PUBLISHED)]
     return markdown(["ms a spectrum", "alone: earlier", "now", "ratio", "in a batch: earlier", "now", "ratio"], rows)

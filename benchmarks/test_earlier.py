@@ -20,7 +20,7 @@ CASES = [
     (name, side, batch)
     for name in ("default", "without mixtures", *PUBLISHED)
     for batch in ((1, 32) if name == "transformer" else (1, 32, 128, 512))
-    for side in SIDES * 2 * TURNS
+    for side in SIDES * 5 * TURNS  # Many, as the two sides differ by less than the machine drifts.
 ]
 
 
@@ -61,7 +61,7 @@ def test_default_training(benchmark, trained, side):
     benchmark.extra_info["mb"] = benchmark.pedantic(trained, [side, "default"]).stat().st_size / 1e6
 
 
-@pytest.mark.benchmark(max_time=0.1, min_rounds=2)
+@pytest.mark.benchmark(max_time=0.04, min_rounds=2)
 @pytest.mark.parametrize(("name", "side", "batch"), CASES)
 def test_release_file(benchmark, request, trained, name, side, batch):
     path = str(trained(side, name))
