@@ -13,7 +13,7 @@ from ramankit.text import table
 
 log = logging.getLogger(__name__)
 
-CHOICES: dict[str, Any] = {"epochs": 25, "batch_size": 32}  # A short run, which is enough for spectra this clean
+CHOICES: dict[str, Any] = {"epochs": 15, "batch_size": 32}  # A short run, which is enough for spectra this clean
 PER_CLASS = 40
 FOLDER = "raman-demo"
 
