@@ -1,5 +1,6 @@
 """scikit-learn's X, y and groups as `Spectra`."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -54,7 +55,9 @@ def labelled(parts: list[Spectra], y: Any, groups: Any) -> tuple[list[Spectra], 
     values = {}
     if y is not None:
         y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
+        with warnings.catch_warnings():  # A library has as many classes as spectra, and is no regression problem.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            check_classification_targets(y)
         values = {str(value): value for value in np.unique(y) if str(value)}
         parts = _with(parts, "labels", [str(value) for value in y])
     elif any(part.labels is None for part in parts):

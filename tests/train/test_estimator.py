@@ -90,3 +90,9 @@ def test_grouped_cross_validation_on_real_minerals_from_a_dataframe(shared):
     X, y = frame.drop(columns="label"), frame["label"]
     scores = cross_val_score(RamanClassifier(model="linear"), X, y, groups=frame["group"], cv=GroupKFold(3))
     assert scores.mean() > 0.8
+
+
+@pytest.mark.filterwarnings("error:The number of unique classes")
+def test_one_reference_a_class_is_not_taken_for_regression():
+    references = simulate_polymers(3)
+    assert len(RamanClassifier(recipe="library").fit(references, np.arange(24)).classes_) == 24
