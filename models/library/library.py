@@ -137,7 +137,8 @@ class Library(Scorer):
     def _best_of_each_material(self, cosines: Tensor) -> Tensor:
         parts = cosines.split([count * materials for count, materials in self.groups], 1)
         best = [part.reshape(-1, *shape).amax(1) for part, shape in zip(parts, self.groups, strict=True)]
-        return best[0] if len(best) == 1 else torch.cat(best, 1).index_select(1, self.places)
+        # Transposed, because ONNX Runtime gathers rows far faster than columns.
+        return best[0] if len(best) == 1 else torch.cat(best, 1).T.index_select(0, self.places).T
 
 
 def ranks(targets: Tensor) -> Tensor:
