@@ -157,7 +157,8 @@ def commands(run):
 
 def machine(run):
     cpu, system = (run.contents["machine_info"][key] for key in ("cpu", "system"))
-    return f"Measured on {cpu['count']} cores of {cpu['brand_raw']}, under {system}."
+    vectors = "AVX-512" if "avx512f" in cpu["flags"] else "no AVX-512 or bfloat16"
+    return f"Measured on {cpu['count']} cores of {cpu['brand_raw']} with {vectors}, under {system}."
 
 
 PARTS = {  # The benchmarks that run together, and their tables
